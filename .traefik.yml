@@ -1,0 +1,8 @@
+displayName: Rate Limiter
+type: middleware
+import: github.com/ratelimiter/ratelimiter
+summary: Rate limits that all gateways share through Redis, and that hold when Redis does not.
+
+testData:
+  rate: 10
+  burst: 20

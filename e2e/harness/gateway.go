@@ -1,0 +1,123 @@
+// Package harness runs the plugin inside real Traefik, for the tests, the demo and the benchmark.
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+// Module is the name under which Traefik finds the plugin.
+const Module = "github.com/ratelimiter/ratelimiter"
+
+// GatewayOptions describes one Traefik process.
+type GatewayOptions struct {
+	Dynamic string   // dynamic configuration in YAML, for the file provider
+	Args    []string // further static configuration
+	Env     []string
+	Version string // unless set, $TRAEFIK_VERSION, else the pinned release
+	Dir     string // a working directory that holds plugins-local; unless set, one that links to the checkout
+}
+
+// Gateway is a running Traefik with the plugin enabled.
+type Gateway struct {
+	*testbed.Process
+	Addr      string // the entry point "web"
+	AdminAddr string // the entry point "traefik", with /api and /debug/pprof
+	ConfigDir string // what the file provider watches
+
+	t       testbed.T
+	reloads int
+}
+
+// StartGateway starts Traefik and waits until it serves the given configuration.
+func StartGateway(t testbed.T, options GatewayOptions) *Gateway {
+	t.Helper()
+	g := &Gateway{t: t, Addr: testbed.FreeAddr(t), AdminAddr: testbed.FreeAddr(t), ConfigDir: t.TempDir()}
+	if options.Dir == "" {
+		options.Dir = t.TempDir()
+		link := filepath.Join(options.Dir, "plugins-local", "src", Module)
+		testbed.Must(t, os.MkdirAll(filepath.Dir(link), 0o755))
+		testbed.Must(t, os.Symlink(testbed.Root(), link))
+	}
+	command := []string{
+		testbed.Tool(t, "traefik", cmp.Or(options.Version, os.Getenv("TRAEFIK_VERSION"))),
+		"--global.checknewversion=false", "--global.sendanonymoususage=false",
+		"--entrypoints.web.address=" + g.Addr, "--entrypoints.traefik.address=" + g.AdminAddr,
+		"--api.insecure", "--api.debug", "--ping", "--log.level=INFO", "--log.format=json",
+		"--providers.file.directory=" + g.ConfigDir, "--providers.providersthrottleduration=10ms",
+		"--experimental.localplugins.ratelimiter.modulename=" + Module,
+	}
+	g.write(options.Dynamic)
+	env := append([]string{"RATELIMITER_REDIS_URL="}, options.Env...)
+	g.Process = testbed.Start(t, options.Dir, env, append(command, options.Args...)...)
+	g.awaitConfiguration()
+	return g
+}
+
+// Reload replaces the dynamic configuration and waits until it is served.
+// Traefik reloads even if the configuration is the same.
+func (g *Gateway) Reload(dynamic string) {
+	g.t.Helper()
+	g.write(dynamic)
+	g.awaitConfiguration()
+}
+
+// write adds a numbered router after the configuration: once that answers, both have been loaded.
+func (g *Gateway) write(dynamic string) {
+	g.reloads++
+	g.WriteConfig("dynamic.yml", dynamic)
+	g.WriteConfig("reloaded.yml", fmt.Sprintf(`
+http:
+  routers:
+    reloaded:
+      entryPoints: [traefik]
+      rule: Path(%q)
+      service: ping@internal
+`, g.reloadedPath()))
+}
+
+// WriteConfig puts a file into ConfigDir in one step, so that Traefik never reads half of it.
+func (g *Gateway) WriteConfig(name, content string) {
+	path := filepath.Join(g.ConfigDir, name)
+	testbed.Must(g.t, os.WriteFile(path+".part", []byte(content), 0o600))
+	testbed.Must(g.t, os.Rename(path+".part", path))
+}
+
+func (g *Gateway) reloadedPath() string { return fmt.Sprintf("/reloaded/%d", g.reloads) }
+
+func (g *Gateway) awaitConfiguration() {
+	g.t.Helper()
+	g.Await("Traefik to load its configuration", func() bool {
+		response, err := Try(NewRequest(http.MethodGet, "http://"+g.AdminAddr+g.reloadedPath()))
+		return err == nil && response.Status == http.StatusOK
+	})
+}
+
+// Get requests a path from the entry point "web". Headers are written as "Name: value".
+func (g *Gateway) Get(path string, headers ...string) Response {
+	g.t.Helper()
+	return Do(g.t, NewRequest(http.MethodGet, "http://"+g.Addr+path, headers...))
+}
+
+// Admin requests a path from the entry point "traefik".
+func (g *Gateway) Admin(path string) Response {
+	g.t.Helper()
+	return Do(g.t, NewRequest(http.MethodGet, "http://"+g.AdminAddr+path))
+}
+
+// Passed sends n requests one after another and counts the answers with status 200.
+func (g *Gateway) Passed(n int, path string, headers ...string) int {
+	g.t.Helper()
+	passed := 0
+	for range n {
+		if g.Get(path, headers...).Status == http.StatusOK {
+			passed++
+		}
+	}
+	return passed
+}

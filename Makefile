@@ -1,0 +1,49 @@
+# Programs that these targets need are fetched by scripts/tool.
+
+OLDER_TRAEFIKS = 2.11.2 3.0.0 3.6.12
+GO_TEST = go test -count=1 -timeout=30m -tags='$(TAGS)'
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race,$(warning No C compiler: testing without the race detector))
+
+.PHONY: test test-all tools demo bench bench-wide lint vet vendor vendor-check
+
+# The compiled tests, then the plugin inside real Traefik.
+test: tools
+	$(GO_TEST) $(RACE) ./...
+	cd e2e && $(GO_TEST) ./...
+
+# make test together with the slow tests, then the end-to-end tests on older Traefik releases.
+test-all: TAGS = all
+test-all: test
+	set -ex; cd e2e; for release in $(OLDER_TRAEFIKS); do \
+		../scripts/tool traefik $$release >/dev/null; \
+		TRAEFIK_VERSION=$$release go test -count=1 -timeout=30m ./...; \
+	done
+
+# Tests fetch what they need themselves, but do not show the progress.
+tools:
+	@scripts/tool traefik $(TRAEFIK_VERSION) >/dev/null
+	@scripts/tool redis-server >/dev/null
+
+# Two gateways drain one bucket. With KEEP=1 they stay up.
+demo: tools
+	@cd e2e && go run ./cmd/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+# ARGS go to the benchmark: make bench ARGS='-rows ^many$$ -profile /tmp/cpu'
+bench: tools
+	@cd e2e && go run ./cmd/bench $(ARGS)
+
+bench-wide: tools
+	@cd e2e && go run ./cmd/bench -wide $(ARGS)
+
+lint:
+	lint=$$(scripts/tool golangci-lint) && "$$lint" run && cd e2e && "$$lint" run
+
+vet:
+	go vet -tags=all ./...
+	cd e2e && go vet -tags=all ./...
+
+vendor:
+	scripts/vendor .
+
+vendor-check:
+	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && scripts/vendor "$$fresh" && diff -ru "$$fresh/vendor" vendor

@@ -12,6 +12,7 @@ type RedisOptions struct {
 	Program  string // redis-server unless set
 	Version  string
 	Password string
+	Addr     string // a free one unless set
 	Args     []string
 }
 
@@ -28,7 +29,10 @@ func StartRedis(t T, options RedisOptions) *Redis {
 	if options.Program == "" {
 		options.Program = "redis-server"
 	}
-	r := &Redis{Addr: FreeAddr(t), Password: options.Password}
+	if options.Addr == "" {
+		options.Addr = FreeAddr(t)
+	}
+	r := &Redis{Addr: options.Addr, Password: options.Password}
 	host, port, _ := net.SplitHostPort(r.Addr)
 	command := []string{
 		Tool(t, options.Program, options.Version),
@@ -76,4 +80,12 @@ func (r *Redis) Keys(pattern string) []string {
 	keys, err := redis.Strings(r.Do("KEYS", pattern), nil)
 	Must(r.t, err)
 	return keys
+}
+
+// Text runs a command whose reply is a string.
+func (r *Redis) Text(command string, args ...any) string {
+	r.t.Helper()
+	text, err := redis.String(r.Do(command, args...), nil)
+	Must(r.t, err)
+	return text
 }

@@ -1,9 +1,20 @@
 module github.com/ratelimiter/ratelimiter/e2e
 
-go 1.24
+go 1.25.0
 
-require github.com/ratelimiter/ratelimiter v0.0.0
+require (
+	github.com/dunglas/httpsfv v1.1.2
+	github.com/gomodule/redigo v1.9.3
+	github.com/ratelimiter/ratelimiter v0.0.0
+	google.golang.org/grpc v1.81.1
+)
 
-require github.com/gomodule/redigo v1.9.3 // indirect
+require (
+	golang.org/x/net v0.51.0 // indirect
+	golang.org/x/sys v0.42.0 // indirect
+	golang.org/x/text v0.34.0 // indirect
+	google.golang.org/genproto/googleapis/rpc v0.0.0-20260226221140-a57be14db171 // indirect
+	google.golang.org/protobuf v1.36.11 // indirect
+)
 
 replace github.com/ratelimiter/ratelimiter => ../

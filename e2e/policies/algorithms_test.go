@@ -1,0 +1,159 @@
+package policies
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
+)
+
+const (
+	perUser = "keySource: ['header:X-User']"
+	// No test is likely to run across the edge of a window this long.
+	longWindow = "period: 366d"
+)
+
+var algorithmScenarios = []scenario{
+	{"token-exact", "rate: 1, period: 1h, burst: 20", exactlyTwenty},
+	{"fixed-exact", "algorithm: fixedWindow, rate: 20, " + longWindow, exactlyTwenty},
+	{"sliding-exact", "algorithm: slidingWindow, rate: 20, period: 1h", exactlyTwenty},
+
+	{"fixed-cost", "algorithm: fixedWindow, rate: 10, cost: 4, " + longWindow + ", " + perUser, twoOfCostFour},
+	{"sliding-cost", "algorithm: slidingWindow, rate: 10, cost: 4, period: 1h, " + perUser, twoOfCostFour},
+
+	{"fixed-edge", "algorithm: fixedWindow, rate: 5, period: 2s, " + perUser, passAroundEdge(10)},
+	{"sliding-edge", "algorithm: slidingWindow, rate: 5, period: 2s, " + perUser, passAroundEdge(5)},
+
+	{"token-retry", "rate: 1, period: 2s", obeyingRetryAfterSucceeds},
+	{"fixed-retry", "algorithm: fixedWindow, rate: 1, period: 2s", obeyingRetryAfterSucceeds},
+	{"sliding-retry", "algorithm: slidingWindow, rate: 1, period: 2s", obeyingRetryAfterSucceeds},
+	{"leaky-retry", "algorithm: leakyBucket, rate: 1, period: 2s", obeyingRetryAfterSucceeds},
+
+	{"fixed-closed", "algorithm: fixedWindow, rate: 5, burst: 0", refusesForGood},
+	{"sliding-closed", "algorithm: slidingWindow, rate: 5, burst: 0", refusesForGood},
+	{"leaky-closed", "algorithm: leakyBucket, rate: 5, burst: 0", refusesForGood},
+
+	{"fixed-midnight", "algorithm: fixedWindow, rate: 5, period: 1d, headers: {format: github}", func(r *route) {
+		const day = 24 * 60 * 60
+		start := time.Now().Unix()
+		reset := r.number(r.get(), "X-RateLimit-Reset")
+		if reset%day != 0 || reset <= start || reset > time.Now().Unix()+day {
+			r.Errorf("the window resets at %v, want the next midnight UTC", time.Unix(reset, 0).UTC())
+		}
+	}},
+
+	{"leaky-spacing", "algorithm: leakyBucket, rate: 4, burst: 8, " + perUser, func(r *route) {
+		const gap = time.Second / 4
+		r.onTime(func(user string) bool {
+			start := time.Now()
+			if passed := r.passedAtOnce(8, user); passed != 8 {
+				r.Fatalf("%d of 8 requests passed a queue of 8", passed)
+			}
+			// A busy machine can make a request late, but never early.
+			even := true
+			arrivals := r.arrivals(user)
+			for i, arrival := range arrivals {
+				if turn := time.Duration(i) * gap; arrival.Sub(start) < turn {
+					r.Fatalf("request %d arrived after %v, before its turn at %v", i, arrival.Sub(start), turn)
+				}
+				even = even && (i == 0 || (arrival.Sub(arrivals[i-1])-gap).Abs() < gap/4)
+			}
+			return even
+		})
+	}},
+
+	{"leaky-overflow", "algorithm: leakyBucket, rate: 1, period: 30s, burst: 3", func(r *route) {
+		ctx, hangUp := context.WithCancel(r.Context())
+		defer hangUp()
+		statuses := sendAtOnce(10, func() *http.Request { return r.request(http.MethodGet).WithContext(ctx) })
+		if got := tally(statuses, 8); got[ok] != 1 || got[tooMany] != 7 {
+			r.Errorf("the first answers were %v, want 1 served and 7 refused, while 2 are held", got)
+		}
+		hangUp()
+		if got := tally(statuses, 2); got[0] != 2 {
+			r.Errorf("the held requests were answered: %v", got)
+		}
+		r.gateways[0].Await("the held requests to be counted", func() bool { return r.counted().Sum(requestsTotal) == 10 })
+	}},
+}
+
+func exactlyTwenty(r *route) {
+	if passed := r.passedAtOnce(60); passed != 20 {
+		r.Errorf("%d of 60 requests at once passed, want 20", passed)
+	}
+}
+
+func twoOfCostFour(r *route) {
+	r.want(r.get(user("ann")), ok, "X-RateLimit-Remaining", "6", "X-RateLimit-Burst-Capacity", "10", "X-RateLimit-Requested-Tokens", "4")
+	r.want(r.get(user("ann")), ok, "X-RateLimit-Remaining", "2")
+	r.want(r.get(user("ann")), tooMany, "X-RateLimit-Remaining", "2")
+	r.want(r.get(user("bob")), ok, "X-RateLimit-Remaining", "6")
+}
+
+// passAroundEdge sends five requests just before the edge of a window of 2 s, and five just after.
+func passAroundEdge(want int) func(*route) {
+	const period, lead = 2 * time.Second, 700 * time.Millisecond
+	return func(r *route) {
+		r.onTime(func(user string) bool {
+			edge := time.Now().Add(lead).Truncate(period).Add(period)
+			time.Sleep(time.Until(edge.Add(-lead)))
+			passed := r.passedAtOnce(5, user)
+			punctual := time.Now().Before(edge)
+			time.Sleep(time.Until(edge))
+			passed += r.passedAtOnce(5, user)
+			punctual = punctual && time.Now().Before(edge.Add(period-lead))
+			if punctual && passed != want {
+				r.Errorf("%d passed, want %d", passed, want)
+			}
+			return punctual
+		})
+	}
+}
+
+func obeyingRetryAfterSucceeds(r *route) {
+	var refusal harness.Response
+	r.gateways[0].Await("a refusal", func() bool {
+		refusal = r.get()
+		return refusal.Status == tooMany
+	})
+	wait := r.number(refusal, "Retry-After")
+	// A sliding window may hold a request for one sub-window more than its period.
+	if wait < 1 || wait > 3 {
+		r.Fatalf("Retry-After is %d for 1 request per 2 s", wait)
+	}
+	time.Sleep(time.Duration(wait) * time.Second)
+	r.want(r.get(), ok)
+}
+
+func refusesForGood(r *route) { r.want(r.get(), tooMany, "Retry-After", "") }
+
+func TestHeldClientThatDisconnectsStopsWaiting(t *testing.T) {
+	t.Parallel()
+	const hold = time.Minute
+	backend := startRecorder(t)
+	g := harness.StartGateway(t, harness.GatewayOptions{
+		Dynamic: harness.Routes(backend.url, map[string]string{"queue": "algorithm: leakyBucket, rate: 1, burst: 2, period: " + hold.String()}),
+		Args:    []string{"--accesslog.format=json"},
+	})
+	r := &route{T: t, name: "queue", gateways: []*harness.Gateway{g}, backend: backend}
+	start := time.Now()
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	statuses := sendAtOnce(3, func() *http.Request { return r.request(http.MethodGet, user("ann")).WithContext(ctx) })
+	if got := tally(statuses, 2); got[ok] != 1 || got[tooMany] != 1 {
+		t.Fatalf("the first answers were %v, want 1 served and 1 refused, while 1 is held", got)
+	}
+	hangUp()
+
+	// Traefik logs a request once the middleware has let go of it.
+	g.Await("the held request to end", func() bool { return strings.Count(g.Log(), `"RequestPath":"/queue"`) == 3 })
+	if waited := time.Since(start); waited >= hold {
+		t.Errorf("the request was held for all of %v", waited)
+	}
+	if n := len(r.arrivals(user("ann"))); n != 1 {
+		t.Errorf("the backend saw %d requests, want 1", n)
+	}
+}

@@ -1,0 +1,198 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+// figures describe one run, or the medians of several.
+type figures struct {
+	perSecond            float64
+	p99                  float64 // ms
+	traefikCPU, redisCPU float64 // µs a request
+	scriptCalls          float64 // a request
+	refused              float64 // share of the requests
+}
+
+func (f figures) cpu() float64 { return f.traefikCPU + f.redisCPU }
+
+type result struct {
+	row                  row
+	plugin, versus, none figures
+	problems             []string
+}
+
+func (r result) invalid() bool { return len(r.problems) > 0 }
+
+// A lane is a contender at work. Each has an entry point with a single router, so routing costs all the same.
+type lane struct {
+	contender
+	name, addr string
+	load       load
+	store      store
+	send       sender
+	runs       []figures
+	problems   []string
+}
+
+func (r row) measure(t testbed.T, s settings) result {
+	lanes := []*lane{{name: "plugin", contender: r.plugin}, {name: "versus", contender: r.versus}}
+	if r.versus.builtin {
+		lanes = append(lanes, &lane{name: "none"})
+	}
+	gateway := startLanes(t, r.load, lanes)
+	for _, l := range lanes {
+		l.warmUp()
+	}
+	for round := range s.rounds {
+		// Each round starts with another lane, so that none always inherits the same one's garbage.
+		for i := range lanes {
+			lanes[(round+i)%len(lanes)].run(t, gateway, s.seconds)
+		}
+	}
+
+	res := result{row: r, plugin: medians(lanes[0].runs), versus: medians(lanes[1].runs)}
+	if r.versus.builtin {
+		res.none = medians(lanes[2].runs)
+	}
+	for _, l := range lanes {
+		res.problems = append(res.problems, l.problems...)
+	}
+	// A fallback to memory is logged, and would look fast.
+	if logged := gateway.LogLines("error"); len(logged) > 0 && !lanes[0].store.dead {
+		res.problems = append(res.problems, "Traefik logged: "+logged[0].Message)
+	} else if len(logged) == 0 && lanes[0].store.dead {
+		res.problems = append(res.problems, "Traefik logged no outage")
+	}
+	for _, problem := range slices.Compact(res.problems) {
+		t.Logf("  invalid: %s", problem)
+	}
+	if s.profileDir != "" {
+		lanes[0].profile(t, gateway, filepath.Join(s.profileDir, r.name+".pprof"), max(5, s.seconds))
+	}
+	return res
+}
+
+func startLanes(t testbed.T, rowLoad load, lanes []*lane) *harness.Gateway {
+	var config dynamic
+	var args, ahead []string
+	if rowLoad.basicAuth {
+		config.middleware("auth", fmt.Sprintf("basicAuth: {usersFile: %q}", rowLoad.writeUsers(t)))
+		ahead = []string{"auth"}
+	}
+	for _, l := range lanes {
+		l.addr, l.store, l.load = testbed.FreeAddr(t), l.startStore(t), rowLoad
+		l.load.keys = cmp.Or(l.keys, rowLoad.keys)
+		l.configure(&config, l.name, "entryPoints: ["+l.name+"], rule: 'PathPrefix(`/`)'", l.store, ahead...)
+		args = append(args, "--entrypoints."+l.name+".address="+l.addr)
+		if rowLoad.forwarded {
+			args = append(args, "--entrypoints."+l.name+".forwardedheaders.trustedips=127.0.0.1")
+		}
+	}
+	gateway := harness.StartGateway(t, harness.GatewayOptions{Dynamic: config.String(), Args: args})
+	for _, l := range lanes {
+		// Traefik switches its entry points over one by one, and drops a router whose middleware fails.
+		gateway.Await("the router "+l.name, func() bool {
+			routed := harness.Do(t, harness.NewRequest(http.MethodGet, "http://"+l.addr)).Status != http.StatusNotFound
+			if logged := gateway.LogLines("error"); !routed && len(logged) > 0 && !lanes[0].store.dead {
+				t.Fatalf("router %s: %s", l.name, logged[0].Message)
+			}
+			return routed
+		})
+		if rowLoad.peers {
+			l.send = peerSender(t, l.addr, l.load)
+		} else {
+			l.send = wrkSender(t, l.addr, l.load)
+		}
+	}
+	return gateway
+}
+
+func (l *lane) warmUp() {
+	seen := l.send(1, true)
+	l.check(seen)
+	for sent := seen.requests; sent < l.keys && seen.requests > 0; sent += seen.requests {
+		seen = l.send(1+int(seen.elapsed.Seconds()*float64(l.keys-sent))/seen.requests/2, false)
+	}
+}
+
+func (l *lane) run(t testbed.T, gateway *harness.Gateway, seconds int) {
+	calls := harness.Calls("evalsha", l.store.servers...)
+	traefikCPU, redisCPU := cpuTime(t, gateway.Process), l.store.cpuTime(t)
+	seen := l.send(seconds, false)
+	traefikCPU, redisCPU = cpuTime(t, gateway.Process)-traefikCPU, l.store.cpuTime(t)-redisCPU
+	calls = harness.Calls("evalsha", l.store.servers...) - calls
+
+	l.check(seen)
+	if calls == 0 && len(l.store.servers) > 0 {
+		l.problems = append(l.problems, l.name+" ran no script in its Redis")
+	}
+	requests := float64(seen.requests)
+	l.runs = append(l.runs, figures{
+		perSecond:   requests / seen.elapsed.Seconds(),
+		p99:         in(time.Millisecond, seen.p99),
+		traefikCPU:  in(time.Microsecond, traefikCPU) / requests,
+		redisCPU:    in(time.Microsecond, redisCPU) / requests,
+		scriptCalls: float64(calls) / requests,
+		refused:     float64(seen.refused) / requests,
+	})
+}
+
+// check holds the counts of 200 and 429 against the limit, so that a broken limiter cannot look fast.
+func (l *lane) check(seen tally) {
+	passed, least, most := seen.requests-seen.refused, max(1, seen.requests), seen.requests
+	if l.load.flood && len(l.limiters) > 0 {
+		refill := floodRate * seen.elapsed.Seconds()
+		// The token beyond the burst is the one for which the built-in holds a request.
+		least, most = l.load.keys*int(refill/2), l.load.keys*int(floodBurst+1+refill)
+	}
+	if seen.failed > 0 {
+		l.problems = append(l.problems, fmt.Sprintf("%s: %d requests got neither 200 nor 429", l.name, seen.failed))
+	} else if passed < least || passed > most {
+		l.problems = append(l.problems, fmt.Sprintf("%s passed %d of %d requests, not %d to %d", l.name, passed, seen.requests, least, most))
+	}
+}
+
+func (l *lane) profile(t testbed.T, gateway *harness.Gateway, path string, seconds int) {
+	profile := make(chan harness.Response)
+	go func() { profile <- gateway.Admin(fmt.Sprintf("/debug/pprof/profile?seconds=%d", seconds)) }()
+	seen := l.send(seconds, false)
+	path, err := filepath.Abs(path)
+	testbed.Must(t, err)
+	testbed.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	testbed.Must(t, os.WriteFile(path, []byte((<-profile).Body), 0o644))
+	t.Logf("  profile of %d requests: go tool pprof -top %s", seen.requests, path)
+}
+
+func in(unit, d time.Duration) float64 { return float64(d) / float64(unit) }
+
+func medians(runs []figures) figures {
+	of := func(figure func(figures) float64) float64 {
+		var values []float64
+		for _, run := range runs {
+			values = append(values, figure(run))
+		}
+		return median(values)
+	}
+	return figures{
+		perSecond:   of(func(f figures) float64 { return f.perSecond }),
+		p99:         of(func(f figures) float64 { return f.p99 }),
+		traefikCPU:  of(func(f figures) float64 { return f.traefikCPU }),
+		redisCPU:    of(func(f figures) float64 { return f.redisCPU }),
+		scriptCalls: of(func(f figures) float64 { return f.scriptCalls }),
+		refused:     of(func(f figures) float64 { return f.refused }),
+	}
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A row compares the plugin with one other contender, under the same load in the same Traefik process.
+type row struct {
+	name   string
+	load   load
+	plugin contender
+	versus contender // if it is the built-in, no limiter runs as well
+}
+
+const (
+	byUser        = "keySource: ['header:X-User']"
+	builtinByUser = "sourceCriterion: {requestHeaderName: X-User}"
+	forwardedFor  = "ipStrategy: {depth: 1}"
+
+	manyLimit = "rate: 100, burst: 200, "
+	hotLimit  = "rate: 1000000, burst: 2000000, "
+
+	// Buckets under this limit outlive the run, so that the store really holds one for each key.
+	lastingLimit = "rate: 1, period: 1h, burst: 100000, "
+
+	floodRate, floodBurst = 10, 20
+)
+
+var (
+	floodLimit = fmt.Sprintf("rate: %d, burst: %d, ", floodRate, floodBurst)
+
+	plain        = plugin(manyLimit + byUser)
+	plainHot     = plugin(hotLimit + byUser)
+	plainFlood   = plugin(floodLimit + byUser)
+	plainLasting = plugin(lastingLimit + byUser)
+
+	builtinMany  = builtin(manyLimit + builtinByUser)
+	builtinHot   = builtin(hotLimit + builtinByUser)
+	builtinFlood = builtin(floodLimit + builtinByUser)
+)
+
+// chartedRows is how many of mainRows the chart shows.
+const chartedRows = 3
+
+var mainRows = []row{
+	{"many", many, plain, builtinMany},
+	{"hot", hot, plainHot, builtinHot},
+	{"flood", flood, plainFlood, builtinFlood},
+	{"stacked", many,
+		plugin(manyLimit + byUser + ", limits: {daily: {rate: 100000, period: 1d, " + byUser + "}, overall: {" + hotLimit + "keySource: [constant]}}"),
+		builtin(manyLimit+builtinByUser, "rate: 100000, period: 24h, burst: 100000, "+builtinByUser, hotLimit+"sourceCriterion: {requestHost: true}")},
+	{"fixed-window", many, plugin("algorithm: fixedWindow, rate: 100, " + byUser), plain},
+	{"sliding-window", many, plugin("algorithm: slidingWindow, rate: 100, " + byUser), plain},
+	{"leaky-bucket", many, plugin("algorithm: leakyBucket, " + manyLimit + byUser), plain},
+}
+
+var wideRows = []row{
+	{"ip-forwarded", forwarded, plugin(manyLimit + forwardedFor), builtin(manyLimit + "sourceCriterion: {" + forwardedFor + "}")},
+	{"ip-peer", peers, plugin("rate: 1000, burst: 2000"), builtin("rate: 1000, burst: 2000")},
+	{"many-1-connection", many.over(1), plain, builtinMany},
+	{"hot-1-connection", hot.over(1), plainHot, builtinHot},
+	{"flood-1-connection", flood.over(1), plainFlood, builtinFlood},
+	{"many-1000-connections", many.over(1000), plain, builtinMany},
+	{"many-1ms-delay", many, plain.on(distantRedis), builtinMany.on(distantRedis)},
+	{"many-1ms-delay-1-connection", many.over(1), plain.on(distantRedis), builtinMany.on(distantRedis)},
+	{"skewed", skewed, plainHot, builtinHot},
+	{"memory", many, plain.on(memory), builtinMany.on(memory)},
+
+	{"key-ip", varied, plugin(manyLimit + forwardedFor), plain},
+	{"key-ipv6", forwardedIPv6, plugin(manyLimit + forwardedFor), plain},
+	{"key-host", varied, plugin(manyLimit + "keySource: [host]"), plain},
+	{"key-path", varied, plugin(manyLimit + "keySource: [path]"), plain},
+	{"key-query", varied, plugin(manyLimit + "keySource: ['query:key']"), plain},
+	{"key-cookie", varied, plugin(manyLimit + "keySource: ['cookie:session']"), plain},
+	{"key-principal", authenticated, plugin(manyLimit + "keySource: [principal]"), plain},
+	{"key-method", hot, plugin(hotLimit + "keySource: [method]"), plainHot},
+	{"key-constant", hot, plugin(hotLimit + "keySource: [constant]"), plainHot},
+	{"key-combined", varied, plugin(manyLimit + "keySource: ['header:X-User', path, method]"), plain},
+	{"key-long", longValues, plugin(manyLimit + "keySource: ['header:Authorization']"), plain},
+
+	{"headers-github", many, plain.with("headers: {format: github}"), plain},
+	{"headers-ietf", many, plain.with("headers: {format: ietf-draft-10}"), plain},
+	{"tiers-100", tiered(100), plain.with(tiers(100)), plain},
+	{"tiers-1000", tiered(1000), plain.with(tiers(1000)), plain},
+	{"exempt-100", forwarded, plain.with(exemptRanges(100)), plain},
+	{"exempt-1000", forwarded, plain.with(exemptRanges(1000)), plain},
+	{"dry-run", many, plain.with("dryRun: true"), plain},
+
+	{"tls", many, plain.on(tlsRedis), plain},
+	{"sentinel", many, plain.on(sentinel), plain},
+	{"cluster", many, plain.on(cluster), plain},
+	{"outage", many, plain.on(deadRedis), plain},
+
+	// Each against a tenth of its keys.
+	{"keys-100k", many, plainLasting.holding(100_000), plainLasting.holding(10_000)},
+	{"keys-1m", many, plainLasting.holding(1_000_000), plainLasting.holding(100_000)},
+	{"keys-1m-memory", many, plainLasting.on(memory).holding(1_000_000), plainLasting.on(memory).holding(100_000)},
+}
+
+func tiers(n int) string {
+	return "tierSource: 'header:X-Plan', tiers: {" + list(n, func(i int) string {
+		return fmt.Sprintf("plan%d: {rate: %d}", i, 100+i)
+	}) + "}"
+}
+
+// exemptRanges have several lengths and hold none of the clients, which is the most work for a lookup.
+func exemptRanges(n int) string {
+	return forwardedFor + ", exempt: {ips: [" + list(n, func(i int) string {
+		return fmt.Sprintf("'100.%d.%d.0/%d'", 64+i/128, i%128*2, 24+i%8)
+	}) + "]}"
+}
+
+func list(n int, item func(i int) string) string {
+	items := make([]string, n)
+	for i := range items {
+		items[i] = item(i)
+	}
+	return strings.Join(items, ", ")
+}

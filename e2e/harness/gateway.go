@@ -48,7 +48,7 @@ func StartGateway(t testbed.T, options GatewayOptions) *Gateway {
 		testbed.Tool(t, "traefik", cmp.Or(options.Version, os.Getenv("TRAEFIK_VERSION"))),
 		"--global.checknewversion=false", "--global.sendanonymoususage=false",
 		"--entrypoints.web.address=" + g.Addr, "--entrypoints.traefik.address=" + g.AdminAddr,
-		"--api.insecure", "--api.debug", "--ping", "--log.level=INFO", "--log.format=json",
+		"--api.insecure", "--api.dashboard=false", "--api.debug", "--ping", "--log.level=INFO", "--log.format=json",
 		"--providers.file.directory=" + g.ConfigDir, "--providers.providersthrottleduration=10ms",
 		"--experimental.localplugins.ratelimiter.modulename=" + Module,
 	}

@@ -94,9 +94,9 @@ func (d *dynamic) String() string {
 
 // A store is where one contender keeps its buckets.
 type store struct {
-	options string           // of the redis section
-	servers []*testbed.Redis // whose CPU counts
-	dead    bool
+	options  string           // of the redis section
+	servers  []*testbed.Redis // whose CPU counts
+	deadAddr string           // where nothing listens
 }
 
 func endpoints(addrs ...string) string { return "endpoints: ['" + strings.Join(addrs, "', '") + "']" }
@@ -136,4 +136,7 @@ func cluster(t testbed.T) store {
 	return store{options: endpoints(c.Addrs()...), servers: c.Nodes}
 }
 
-func deadRedis(t testbed.T) store { return store{options: endpoints(testbed.FreeAddr(t)), dead: true} }
+func deadRedis(t testbed.T) store {
+	addr := testbed.FreeAddr(t)
+	return store{options: endpoints(addr), deadAddr: addr}
+}

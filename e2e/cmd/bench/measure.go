@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ratelimiter/ratelimiter/e2e/harness"
@@ -66,10 +67,11 @@ func (r row) measure(t testbed.T, s settings) result {
 	for _, l := range lanes {
 		res.problems = append(res.problems, l.problems...)
 	}
-	// A fallback to memory is logged, and would look fast.
-	if logged := gateway.LogLines("error"); len(logged) > 0 && !lanes[0].store.dead {
-		res.problems = append(res.problems, "Traefik logged: "+logged[0].Message)
-	} else if len(logged) == 0 && lanes[0].store.dead {
+	deadAddr := lanes[0].store.deadAddr
+	if logged := unexpectedError(gateway, deadAddr); logged != "" {
+		res.problems = append(res.problems, "Traefik logged: "+logged)
+	}
+	if deadAddr != "" && len(gateway.Logged("error", deadAddr)) == 0 {
 		res.problems = append(res.problems, "Traefik logged no outage")
 	}
 	for _, problem := range slices.Compact(res.problems) {
@@ -79,6 +81,18 @@ func (r row) measure(t testbed.T, s settings) result {
 		lanes[0].profile(t, gateway, filepath.Join(s.profileDir, r.name+".pprof"), max(5, s.seconds))
 	}
 	return res
+}
+
+// unexpectedError finds, among other things, a fallback to memory, which would look fast.
+func unexpectedError(gateway *harness.Gateway, deadAddr string) string {
+	for _, line := range gateway.LogLines("error") {
+		// The built-in reports the requests that wrk abandons at the end of a run.
+		abandoned := !line.Plugin && strings.Contains(line.Message, "context canceled")
+		if !abandoned && (deadAddr == "" || !strings.Contains(line.Message, deadAddr)) {
+			return line.Message
+		}
+	}
+	return ""
 }
 
 func startLanes(t testbed.T, rowLoad load, lanes []*lane) *harness.Gateway {
@@ -102,8 +116,8 @@ func startLanes(t testbed.T, rowLoad load, lanes []*lane) *harness.Gateway {
 		// Traefik switches its entry points over one by one, and drops a router whose middleware fails.
 		gateway.Await("the router "+l.name, func() bool {
 			routed := harness.Do(t, harness.NewRequest(http.MethodGet, "http://"+l.addr)).Status != http.StatusNotFound
-			if logged := gateway.LogLines("error"); !routed && len(logged) > 0 && !lanes[0].store.dead {
-				t.Fatalf("router %s: %s", l.name, logged[0].Message)
+			if logged := unexpectedError(gateway, lanes[0].store.deadAddr); !routed && logged != "" {
+				t.Fatalf("router %s: %s", l.name, logged)
 			}
 			return routed
 		})

@@ -42,8 +42,6 @@ func wrkSender(t testbed.T, addr string, l load) sender {
 		if err != nil {
 			t.Fatalf("wrk: %v\n%s", err, output)
 		}
-		seen.elapsed *= time.Microsecond
-		seen.p99 *= time.Microsecond
 		sent += seen.requests
 		return seen
 	}

@@ -29,5 +29,6 @@ end
 function done(summary, latency)
   local errors = summary.errors
   local failed = errors.connect + errors.read + errors.write + errors.timeout + threads[1]:get("unexpected")
-  io.write(string.format("tally %d %d %d %d %d\n", summary.requests, errors.status, failed, summary.duration, latency:percentile(99)))
+  local elapsedNs, p99Ns = summary.duration * 1000, latency:percentile(99) * 1000
+  io.write(string.format("tally %d %d %d %.0f %.0f\n", summary.requests, errors.status, failed, elapsedNs, p99Ns))
 end

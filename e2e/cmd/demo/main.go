@@ -1,0 +1,98 @@
+// Command demo shows two Traefik gateways draining one bucket in Redis.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+const limit = "rate: 1, burst: 6, keySource: ['header:X-User-Id']"
+
+func main() {
+	keep := flag.Bool("keep", false, "stay up until interrupted")
+	flag.Parse()
+	testbed.Main(func(t testbed.T) {
+		d := start(t)
+		d.drainAndRefill()
+		if *keep {
+			d.stayUp()
+		}
+	})
+}
+
+type demo struct {
+	t        testbed.T
+	redis    *testbed.Redis
+	gateways []*harness.Gateway
+	sent     int
+}
+
+func start(t testbed.T) *demo {
+	d := &demo{t: t, redis: testbed.StartRedis(t, testbed.RedisOptions{})}
+	backend := harness.StartBackend(t, nil)
+	fmt.Printf("Redis      %s\nBackend    %s\n", d.redis.Addr, backend)
+	routes := harness.Routes(backend, map[string]string{"api": limit + ", " + harness.PatientRedis(d.redis.Addr)})
+	for i := range 2 {
+		d.gateways = append(d.gateways, harness.StartGateway(t, harness.GatewayOptions{Dynamic: routes}))
+		fmt.Printf("Gateway %d  http://%s\n", i+1, d.gateways[i].Addr)
+	}
+	fmt.Printf("Limit      %s\n", limit)
+	return d
+}
+
+func (d *demo) drainAndRefill() {
+	fmt.Println("\nOne user calls the two gateways in turn, and drains one bucket:")
+	var last harness.Response
+	for refused := 0; refused < 4; {
+		if last = d.call("alice"); last.Status == http.StatusTooManyRequests {
+			refused++
+		}
+		if d.sent > 50 {
+			d.t.Fatalf("The bucket does not run empty.")
+		}
+	}
+	fmt.Printf("Redis ran %d scripts for these %d requests, since a gateway remembers a refusal.\n",
+		harness.Calls("time", d.redis), d.sent)
+
+	retryAfter, err := strconv.Atoi(last.Header.Get("Retry-After"))
+	testbed.Must(d.t, err)
+	wait := time.Duration(retryAfter+2) * time.Second
+	fmt.Printf("\nAfter %v it has partly refilled:\n", wait)
+	time.Sleep(wait)
+	for range d.gateways {
+		if d.call("alice").Status != http.StatusOK {
+			d.t.Fatalf("The bucket does not refill.")
+		}
+	}
+
+	keys := d.redis.Keys("*")
+	if len(keys) != 1 {
+		d.t.Fatalf("Redis holds %d buckets, not one.", len(keys))
+	}
+	fmt.Printf("\nThe bucket in Redis is %s\n", keys[0])
+}
+
+func (d *demo) call(user string) harness.Response {
+	turn := d.sent % len(d.gateways)
+	d.sent++
+	response := d.gateways[turn].Get("/api", "X-User-Id: "+user)
+	fmt.Printf("  gateway %d  %d %-17s  tokens left: %s\n", turn+1, response.Status, http.StatusText(response.Status), response.Remaining())
+	return response
+}
+
+func (d *demo) stayUp() {
+	fmt.Println("\nTry these, and press Ctrl-C to stop:")
+	for _, gateway := range d.gateways {
+		fmt.Printf("  curl -i -H 'X-User-Id: alice' http://%s/api\n", gateway.Addr)
+	}
+	fmt.Printf("  for i in $(seq 10); do curl -H 'X-User-Id: bob' http://%s/api; echo; done\n", d.gateways[0].Addr)
+	fmt.Printf("  %s -u redis://%s --scan\n", strings.TrimSuffix(testbed.Tool(d.t, "redis-server", ""), "server")+"cli", d.redis.Addr)
+	select {}
+}

@@ -18,9 +18,10 @@ const Slots = 16384
 type Cluster struct {
 	Nodes []*testbed.Redis
 
-	t      testbed.T
-	ids    map[*testbed.Redis]string
-	owners [Slots]*testbed.Redis
+	t       testbed.T
+	options testbed.RedisOptions
+	ids     map[*testbed.Redis]string
+	owners  [Slots]*testbed.Redis
 }
 
 // StartCluster gives each master a third of the slots, and waits until all of them serve.
@@ -29,9 +30,9 @@ func StartCluster(t testbed.T, options testbed.RedisOptions) *Cluster {
 	const masters = 3
 	c := &Cluster{t: t, ids: map[*testbed.Redis]string{}}
 	options.Args = append([]string{"--cluster-enabled", "yes", "--cluster-require-full-coverage", "no"}, options.Args...)
+	c.options = options
 	for i := range masters {
-		options.Addr = freeClusterAddr(t)
-		node := testbed.StartRedis(t, options)
+		node := c.startNode()
 		addSlots := []any{"ADDSLOTS"}
 		for slot := i * Slots / masters; slot < (i+1)*Slots/masters; slot++ {
 			addSlots = append(addSlots, slot)
@@ -39,15 +40,40 @@ func StartCluster(t testbed.T, options testbed.RedisOptions) *Cluster {
 		}
 		node.Do("CLUSTER", addSlots...)
 		node.Do("CLUSTER", "SET-CONFIG-EPOCH", i+1)
-		for _, other := range c.Nodes {
-			host, port, _ := net.SplitHostPort(other.Addr)
-			node.Do("CLUSTER", "MEET", host, port)
-		}
+		c.introduce(node)
 		c.Nodes = append(c.Nodes, node)
 		c.ids[node] = node.Text("CLUSTER", "MYID")
 	}
 	c.AwaitHealthy()
 	return c
+}
+
+// AddReplica starts a replica of a master, and waits until it has the data and every node knows it.
+func (c *Cluster) AddReplica(master *testbed.Redis) *testbed.Redis {
+	replica := c.startNode()
+	c.introduce(replica)
+	replica.Await("the replica to know its master", func() bool {
+		_, err := replica.Try("CLUSTER", "REPLICATE", c.ids[master])
+		return err == nil
+	})
+	awaitReplication(replica)
+	for _, node := range c.Nodes {
+		node.Await("news of the replica", func() bool { return strings.Contains(node.Text("CLUSTER", "NODES"), "slave") })
+	}
+	return replica
+}
+
+func (c *Cluster) startNode() *testbed.Redis {
+	options := c.options
+	options.Addr = freeClusterAddr(c.t)
+	return testbed.StartRedis(c.t, options)
+}
+
+func (c *Cluster) introduce(node *testbed.Redis) {
+	for _, other := range c.Nodes {
+		host, port, _ := net.SplitHostPort(other.Addr)
+		node.Do("CLUSTER", "MEET", host, port)
+	}
 }
 
 // freeClusterAddr returns an address whose bus port, 10000 higher, is free too. Redis 6.2 cannot choose another.

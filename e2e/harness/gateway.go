@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/ratelimiter/ratelimiter/internal/testbed"
 )
@@ -19,8 +20,9 @@ type GatewayOptions struct {
 	Dynamic string   // dynamic configuration in YAML, for the file provider
 	Args    []string // further static configuration
 	Env     []string
-	Version string // unless set, $TRAEFIK_VERSION, else the pinned release
-	Dir     string // a working directory that holds plugins-local; unless set, one that links to the checkout
+	Wrapper []string // a command that executes Traefik, given as its further arguments
+	Version string   // unless set, $TRAEFIK_VERSION, else the pinned release
+	Dir     string   // a working directory that holds plugins-local; unless set, one that links to the checkout
 }
 
 // Gateway is a running Traefik with the plugin enabled.
@@ -54,7 +56,7 @@ func StartGateway(t testbed.T, options GatewayOptions) *Gateway {
 	}
 	g.write(options.Dynamic)
 	env := append([]string{"RATELIMITER_REDIS_URL="}, options.Env...)
-	g.Process = testbed.Start(t, options.Dir, env, append(command, options.Args...)...)
+	g.Process = testbed.Start(t, options.Dir, env, slices.Concat(options.Wrapper, command, options.Args)...)
 	g.awaitConfiguration()
 	return g
 }

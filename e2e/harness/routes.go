@@ -34,6 +34,11 @@ func Routes(backendURL string, limiters map[string]string) string {
 		backendURL, &routers, &middlewares)
 }
 
+// PingRoutes is Routes with Traefik's own ping service for a backend, which takes no connections.
+func PingRoutes(limiters map[string]string) string {
+	return strings.ReplaceAll(Routes("http://127.0.0.1:1", limiters), "service: backend", "service: ping@internal")
+}
+
 // PatientRedis returns the redis option for Routes, with a timeout that a busy machine does not reach.
 func PatientRedis(endpoints ...string) string {
 	return fmt.Sprintf("redis: {endpoints: ['%s'], timeout: 20s}", strings.Join(endpoints, "', '"))

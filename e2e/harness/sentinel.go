@@ -32,23 +32,32 @@ func StartSentinel(t testbed.T, options testbed.RedisOptions, password string) *
 	master, replica := testbed.StartRedis(t, options), testbed.StartRedis(t, options)
 	Follow(t, replica, master)
 
-	addr := testbed.FreeAddr(t)
-	host, port, _ := net.SplitHostPort(addr)
-	config := fmt.Sprintf("bind %[1]s\nport %[2]s\nrequirepass %[3]q\nsentinel monitor %[4]s %[5]s 1\n"+
-		"sentinel down-after-milliseconds %[4]s 2000\nsentinel failover-timeout %[4]s 3000\n",
-		host, port, password, MasterName, strings.Replace(master.Addr, ":", " ", 1))
+	config := fmt.Sprintf("sentinel monitor %[1]s %[2]s 1\nsentinel down-after-milliseconds %[1]s 2000\nsentinel failover-timeout %[1]s 3000\n",
+		MasterName, strings.Replace(master.Addr, ":", " ", 1))
 	if options.Password != "" {
 		config += fmt.Sprintf("sentinel auth-pass %s %q\n", MasterName, options.Password)
 	}
-	dir := t.TempDir()
-	path := filepath.Join(dir, "sentinel.conf")
-	testbed.Must(t, os.WriteFile(path, []byte(config), 0o600))
-	program := testbed.Tool(t, cmp.Or(options.Program, "redis-server"), options.Version)
-	process := testbed.Start(t, dir, nil, program, path, "--sentinel")
-
-	s := &Sentinel{Redis: &testbed.Redis{Process: process, Addr: addr, Password: password}, Servers: []*testbed.Redis{master, replica}, t: t}
+	options.Password = password
+	s := &Sentinel{Redis: StartLoneSentinel(t, options, config), Servers: []*testbed.Redis{master, replica}, t: t}
 	s.AwaitReplica()
 	return s
+}
+
+// StartLoneSentinel starts a Sentinel with the given lines of configuration, and no server for it to watch.
+func StartLoneSentinel(t testbed.T, options testbed.RedisOptions, config string) *testbed.Redis {
+	t.Helper()
+	sentinel := &testbed.Redis{Addr: testbed.FreeAddr(t), Password: options.Password}
+	host, port, _ := net.SplitHostPort(sentinel.Addr)
+	dir := t.TempDir()
+	path := filepath.Join(dir, "sentinel.conf")
+	testbed.Must(t, os.WriteFile(path, fmt.Appendf(nil, "bind %s\nport %s\nrequirepass %q\n%s", host, port, options.Password, config), 0o600))
+	program := testbed.Tool(t, cmp.Or(options.Program, "redis-server"), options.Version)
+	sentinel.Process = testbed.Start(t, dir, nil, program, path, "--sentinel")
+	sentinel.Await("the Sentinel to answer", func() bool {
+		_, err := sentinel.Try("PING")
+		return err == nil
+	})
+	return sentinel
 }
 
 // Follow makes one server the replica of another, and waits until it has the data.
@@ -56,6 +65,10 @@ func Follow(t testbed.T, replica, master *testbed.Redis) {
 	t.Helper()
 	host, port, _ := net.SplitHostPort(master.Addr)
 	replica.Do("REPLICAOF", host, port)
+	awaitReplication(replica)
+}
+
+func awaitReplication(replica *testbed.Redis) {
 	replica.Await("the replica to catch up", func() bool {
 		return strings.Contains(replica.Text("INFO", "replication"), "master_link_status:up")
 	})

@@ -1,0 +1,74 @@
+package redis
+
+import (
+	"errors"
+	"fmt"
+	"net"
+
+	redigo "github.com/gomodule/redigo/redis"
+)
+
+var errNotMaster = errors.New("the server that Sentinel named is not a master")
+
+// askSentinel returns the master's address. It keeps the connection for the next poll.
+func askSentinel(c *Client, conn redigo.Conn) (string, error) {
+	reply, err := conn.Do("SENTINEL", "get-master-addr-by-name", c.settings.MasterName)
+	fields, _ := reply.([]interface{})
+	if err == nil && len(fields) != 2 {
+		err = fmt.Errorf("it knows no master named %q", c.settings.MasterName)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return "", err
+	}
+	keepSentinel(c, conn)
+	host, _ := fields[0].([]byte)
+	port, _ := fields[1].([]byte)
+	return net.JoinHostPort(string(host), string(port)), nil
+}
+
+func keepSentinel(c *Client, conn redigo.Conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	dropSentinel(c)
+	c.sentinel = conn
+	if !c.running {
+		dropSentinel(c)
+	}
+}
+
+func dropSentinel(c *Client) {
+	if c.sentinel != nil {
+		_ = c.sentinel.Close()
+		c.sentinel = nil
+	}
+}
+
+// pollSentinel asks on the kept connection, and returns "" if that does not serve.
+func pollSentinel(c *Client) string {
+	c.mu.Lock()
+	conn := c.sentinel
+	c.sentinel = nil
+	c.mu.Unlock()
+	if conn == nil {
+		return ""
+	}
+	master, _ := askSentinel(c, conn)
+	return master
+}
+
+// checkRole guards against a Sentinel whose knowledge is out of date.
+func checkRole(conn redigo.Conn) error {
+	reply, err := conn.Do("ROLE")
+	if err != nil {
+		return err
+	}
+	fields, _ := reply.([]interface{})
+	if len(fields) == 0 {
+		return errNotMaster
+	}
+	if role, _ := fields[0].([]byte); string(role) != "master" {
+		return errNotMaster
+	}
+	return nil
+}

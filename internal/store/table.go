@@ -1,0 +1,204 @@
+package store
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	maxIDLength = 32
+	sampleSize  = 8
+	sweepChunk  = 256
+	sweepChunks = 4
+
+	// While there is room, a full bucket stays this long, which saves making it anew for a client that returns.
+	linger = 10 * Second
+	// A client counts as being refused until this long after its next token is due.
+	refusalGrace = 10 * Second
+)
+
+// entry is one bucket in memory, and a member of a ring.
+type entry struct {
+	id         string // empty once removed
+	prev, next *entry
+
+	fullAt        float64
+	refusingUntil float64 // 0 in the quiet ring
+
+	amount, stamp float64
+	past          []float64
+	view          *view // if set, it is newer than the three above
+}
+
+// Table holds a bounded number of buckets. It outlives configurations.
+type Table struct {
+	mu       sync.Mutex
+	entries  map[string]*entry
+	capacity int
+	quiet    *entry // the heads of two rings; refusing buckets are evicted last
+	refusing *entry
+
+	// How often each key came in this lease period and the one before.
+	recent, earlier map[string]float64
+	recentUntil     float64
+
+	fallbacks int64
+}
+
+// NewTable returns an empty table, which needs a capacity before use.
+func NewTable() *Table {
+	t := &Table{entries: map[string]*entry{}}
+	t.quiet = newRing()
+	t.refusing = newRing()
+	return t
+}
+
+// SetCapacity takes full effect at the next Sweep.
+func (t *Table) SetCapacity(capacity int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.capacity = capacity
+}
+
+// Stats returns how many buckets the table holds, and how many decisions were made for want of Redis.
+func (t *Table) Stats() (int, int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.entries), t.fallbacks
+}
+
+func newRing() *entry {
+	head := new(entry)
+	head.prev = head
+	head.next = head
+	return head
+}
+
+// moveLast puts e at the end of a ring, whether or not it was in one.
+func moveLast(e, head *entry) {
+	if e.prev != nil {
+		e.prev.next = e.next
+		e.next.prev = e.prev
+	}
+	e.prev = head.prev
+	e.next = head
+	head.prev.next = e
+	head.prev = e
+}
+
+func remove(t *Table, e *entry) {
+	e.prev.next = e.next
+	e.next.prev = e.prev
+	delete(t.entries, e.id)
+	e.id = ""
+}
+
+// find sets the id and the entry of a charge. Long keys go by their digest, which bounds memory.
+func find(t *Table, c *Charge) *entry {
+	c.id = c.Plan.scopeID + c.Key
+	if len(c.id) > maxIDLength {
+		if c.digest == "" {
+			c.digest = digest(c)
+		}
+		c.id = c.digest
+	}
+	c.entry = t.entries[c.id]
+	return c.entry
+}
+
+// obtain returns the entry for an id, which it adds if need be.
+func obtain(t *Table, id string, now float64) *entry {
+	e := t.entries[id]
+	if e != nil {
+		return e
+	}
+	if len(t.entries) >= t.capacity {
+		evict(t, now)
+	}
+	e = new(entry)
+	e.id = id
+	t.entries[id] = e
+	moveLast(e, t.quiet)
+	return e
+}
+
+// protect keeps a client that is being refused from being washed out by other keys.
+func protect(t *Table, e *entry, due float64) {
+	if e.refusingUntil == 0 {
+		moveLast(e, t.refusing)
+	}
+	e.refusingUntil = due + refusalGrace
+}
+
+// evict removes, out of a small sample, the bucket that is nearest to full or was refused longest ago.
+func evict(t *Table, now float64) {
+	head := t.quiet
+	if head.next == head || t.refusing.next != t.refusing && t.refusing.next.fullAt <= now {
+		head = t.refusing
+	}
+	e := head.next
+	victim := e
+	for n := 1; n < sampleSize && victim.fullAt > now && e.next != head; n++ {
+		e = e.next
+		if e.fullAt <= now || e.refusingUntil < victim.refusingUntil || e.refusingUntil == 0 && e.fullAt < victim.fullAt {
+			victim = e
+		}
+	}
+	moveLast(head, e.next) // the next sample starts behind this one
+	remove(t, victim)
+}
+
+// Sweep removes full buckets. It holds the lock for a chunk at a time, and goes on while that pays.
+func Sweep(t *Table, now float64) {
+	for chunks := 0; chunks < sweepChunks; chunks++ {
+		removed, held := sweepOnce(t, now)
+		if held <= sweepChunk && removed == 0 {
+			return
+		}
+		if removed > sweepChunk/4 {
+			chunks--
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func sweepOnce(t *Table, now float64) (int, int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	before := len(t.entries)
+	cutoff := now
+	if before < t.capacity/2 {
+		cutoff = now - linger
+	}
+	sweepRing(t, t.refusing, now, cutoff)
+	sweepRing(t, t.quiet, now, cutoff)
+	for n := 0; n < sweepChunk && len(t.entries) > t.capacity; n++ {
+		evict(t, now)
+	}
+	if before > 0 && len(t.entries) == 0 {
+		t.entries = map[string]*entry{} // a map never shrinks
+	}
+	if now > t.recentUntil+Second {
+		t.recent = nil
+		t.earlier = nil
+		t.recentUntil = 0
+	}
+	return before - len(t.entries), len(t.entries)
+}
+
+func sweepRing(t *Table, head *entry, now, cutoff float64) {
+	next := head.next
+	for n := 0; n < sweepChunk && next != head; n++ {
+		e := next
+		next = e.next
+		if e.fullAt <= cutoff {
+			remove(t, e)
+		} else if e.refusingUntil != 0 && e.refusingUntil < now {
+			e.refusingUntil = 0
+			moveLast(e, t.quiet)
+		}
+	}
+	if next != head {
+		moveLast(head, next)
+	}
+}

@@ -1,0 +1,239 @@
+package ratelimiter
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"regexp"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/ratelimiter/ratelimiter/internal/metrics"
+	"github.com/ratelimiter/ratelimiter/internal/scalar"
+	"github.com/ratelimiter/ratelimiter/internal/store"
+)
+
+// algorithms lists what the option can name. The first is the default.
+var algorithms = []*store.Algorithm{
+	tokenBucket,
+	fixedWindow,
+	slidingWindow,
+	leakyBucket,
+}
+
+const (
+	defaultLimitName = "default"
+	mostLimits       = 32
+	leastRate        = 1e-9
+	longestPeriod    = 366 * 24 * time.Hour
+	longestHold      = 60 * store.Second
+)
+
+// A limit's name goes into a structured header, which takes printable ASCII only.
+var limitName = regexp.MustCompile(`^[ -~]{1,64}$`)
+
+type limit struct {
+	name      string
+	sources   []*source
+	algorithm int
+	dryRun    bool
+	own       *store.Plan            // nil if unlimited
+	tiers     map[string]*store.Plan // likewise
+	outcomes  *metrics.Outcomes
+}
+
+// tier is what the HTTP side keeps about a plan.
+type tier struct {
+	outcomes *metrics.Outcomes
+	paced    bool
+	text     *tierText
+}
+
+func (v *validator) limits(p *policy, config *Config, keySource []string) {
+	dryRun := v.boolean("dryRun", config.DryRun, false)
+	top := config.Limit
+	top.KeySource = keySource
+	taken := map[string]bool{}
+	if len(config.Limits) == 0 || top.Numbers != (Numbers{}) || len(keySource) > 0 || top.Algorithm != "" || len(top.Tiers) > 0 {
+		taken[defaultLimitName] = true
+		v.limit(p, "", defaultLimitName, &top, dryRun)
+	}
+	if len(config.Limits) > mostLimits {
+		v.fail("limits", fmt.Sprintf("got %d limits: expected at most %d", len(config.Limits), mostLimits))
+		return
+	}
+	var names []string
+	for name := range config.Limits {
+		names = append(names, name)
+	}
+	sort.Strings(names)
+	for _, name := range names {
+		if !limitName.MatchString(name) {
+			v.reject("limits", name, "expected a name of 1 to 64 printable ASCII characters")
+		}
+		if taken[strings.ToLower(name)] {
+			v.reject("limits", name, "the name is taken (letter case aside, and the top-level limit is named default); expected another")
+		}
+		taken[strings.ToLower(name)] = true
+		options := config.Limits[name]
+		if options == nil {
+			options = new(Limit)
+		}
+		v.known("limits."+name+".", options.Unknown, reflect.TypeOf(Limit{}))
+		v.limit(p, "limits."+name+".", name, options, dryRun)
+	}
+	p.common = commonSources(p.limits)
+}
+
+func (v *validator) limit(p *policy, path, name string, options *Limit, dryRun bool) {
+	var algorithmNames []string
+	for _, algorithm := range algorithms {
+		algorithmNames = append(algorithmNames, algorithm.Name)
+	}
+	l := &limit{name: name}
+	l.outcomes = outcomesOf(v.previous, v.middleware, name)
+	l.algorithm = v.keyword(path+"algorithm", options.Algorithm, algorithmNames)
+	l.dryRun = v.boolean(path+"dryRun", options.DryRun, dryRun)
+	l.sources = v.sources(path+"keySource", options.KeySource, p.strategy)
+
+	own := v.translateNumbers(path, options.Numbers)
+	if own.rate.text == "" {
+		v.fail(path+"rate", "missing; expected the tokens added per period, a number above 0")
+	}
+	l.own = v.plan(l, own)
+	if len(options.Tiers) > 0 {
+		v.tiers(p, l, path+"tiers", options.Tiers, own)
+	}
+	if v.err == nil {
+		addLimit(p, l, v.middleware)
+	}
+}
+
+func (v *validator) tiers(p *policy, l *limit, path string, tiers map[string]*Tier, own numbers) {
+	if p.tierSource == nil {
+		v.fail(path, "expected tierSource beside it, to say what picks a tier")
+		return
+	}
+	var names []string
+	for name := range tiers {
+		names = append(names, name)
+	}
+	sort.Strings(names)
+	l.tiers = map[string]*store.Plan{}
+	for _, name := range names {
+		// A tier's name may be a client's key, so messages show only its start.
+		shown := name
+		if len(name) > 16 {
+			shown = name[:8] + "..."
+		}
+		l.tiers[tierValue(p.tierSource, name)] = v.tier(l, path+"."+shown, tiers[name], own)
+	}
+}
+
+// tier lays a tier's numbers over the limit's own.
+func (v *validator) tier(l *limit, path string, options *Tier, own numbers) *store.Plan {
+	if options == nil {
+		options = new(Tier)
+	}
+	v.known(path+".", options.Unknown, reflect.TypeOf(Tier{}))
+	if v.boolean(path+".unlimited", options.Unlimited, false) {
+		if options.Numbers != (Numbers{}) {
+			v.fail(path, "has both unlimited and numbers; expected one or the other")
+		}
+		return nil
+	}
+	n := v.translateNumbers(path+".", options.Numbers)
+	if n.rate.text == "" {
+		n.rate = own.rate
+		n.pasted = own.pasted
+	}
+	if n.period.text == "" {
+		n.period = own.period
+	} else if algorithms[l.algorithm].Window && v.period(n.period) != v.period(own.period) {
+		v.reject(n.period.option, n.period.text, "on a window algorithm a tier cannot change period; expected the limit's own")
+	}
+	if n.burst.text == "" && own.burst.text != "" {
+		n.burst = own.burst
+	}
+	if n.cost.text == "" {
+		n.cost = own.cost
+	}
+	return v.plan(l, n)
+}
+
+func (v *validator) period(period given) float64 {
+	return float64(v.duration(period.option, period.text, time.Second, longestPeriod) / time.Microsecond)
+}
+
+// plan returns nil for no limit.
+func (v *validator) plan(l *limit, n numbers) *store.Plan {
+	algorithm := algorithms[l.algorithm]
+	rate, err := scalar.Number(n.rate.text)
+	v.check(n.rate.option, n.rate.text, err)
+	plan := &store.Plan{Algorithm: l.algorithm, DryRun: l.dryRun, Rate: rate}
+	plan.Period = v.period(n.period)
+	plan.Cost = v.whole(n.cost.option, n.cost.text, 1, 1, scalar.MaxWhole)
+
+	burst := math.Ceil(rate)
+	if n.pasted {
+		burst = 1
+	}
+	plan.Burst = v.whole(n.burst.option, n.burst.text, math.Max(burst, plan.Cost), 0, scalar.MaxWhole)
+	if n.pasted && rate == 0 {
+		return nil
+	}
+	if rate < leastRate || rate > scalar.MaxWhole {
+		v.reject(n.rate.option, n.rate.text, "expected a number above 0 (from 1e-9 to 9007199254740991); for a slow rate, set a longer period")
+	}
+
+	switch {
+	case plan.Burst == 0:
+	case algorithm.Window && n.burst.text != "":
+		v.reject(n.burst.option, n.burst.text, algorithm.Name+" admits rate tokens per period; expected no burst")
+	case algorithm.Window:
+		plan.Burst = math.Floor(rate)
+		if plan.Cost > plan.Burst {
+			v.reject(n.rate.option, n.rate.text, fmt.Sprintf("no request would ever pass; expected at least the cost, %.0f", plan.Cost))
+		}
+	case plan.Cost > plan.Burst:
+		v.reject(n.cost.option, n.cost.text, fmt.Sprintf("no request would ever pass; expected at most %s, which is %.0f", n.burst.option, plan.Burst))
+	case algorithm.Paced && (plan.Burst-plan.Cost)*plan.Period/rate > longestHold:
+		v.reject(n.burst.option, fmt.Sprintf("%.0f", plan.Burst), fmt.Sprintf(
+			"a request could wait over 60 s; expected at most %.0f at this rate", plan.Cost+math.Floor(longestHold*rate/plan.Period)))
+	}
+	return plan
+}
+
+// addLimit completes the plans of a valid limit.
+func addLimit(p *policy, l *limit, middleware string) {
+	algorithm := algorithms[l.algorithm]
+	var plans []*store.Plan
+	if l.own != nil {
+		plans = append(plans, l.own)
+	}
+	for _, plan := range l.tiers {
+		if plan != nil {
+			plans = append(plans, plan)
+		}
+	}
+	// A client may change tier, so its bucket is kept until it would be full under the slowest.
+	keep := 0.0
+	if len(plans) > 1 && !algorithm.Window {
+		for _, plan := range plans {
+			keep = math.Max(keep, plan.Burst*plan.Period/plan.Rate)
+		}
+	}
+	scope := []string{middleware, strings.ToLower(l.name), algorithm.Name, sourceNames(l.sources)}
+	for _, plan := range plans {
+		plan.ID = len(p.tiers)
+		plan.Keep = keep
+		store.Prepare(plan, algorithm, scope)
+		t := &tier{outcomes: l.outcomes, paced: algorithm.Paced && !l.dryRun}
+		t.text = describeTier(l.name, plan, algorithm.Window)
+		p.tiers = append(p.tiers, t)
+	}
+	p.limits = append(p.limits, l)
+	p.enforced = p.enforced || !l.dryRun
+	p.paced = p.paced || algorithm.Paced && !l.dryRun
+}

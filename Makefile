@@ -4,7 +4,7 @@ OLDER_TRAEFIKS = 2.11.2 3.0.0 3.6.12
 GO_TEST = go test -count=1 -timeout=30m -tags='$(TAGS)'
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race,$(warning No C compiler: testing without the race detector))
 
-.PHONY: test test-all tools demo bench bench-wide lint vet vendor vendor-check
+.PHONY: test test-all tools demo bench bench-wide algorithms lint vet vendor vendor-check
 
 # The compiled tests, then the plugin inside real Traefik.
 test: tools
@@ -34,6 +34,10 @@ bench: tools
 
 bench-wide: tools
 	@cd e2e && go run ./cmd/bench -wide $(ARGS)
+
+# Redraws the picture in docs/algorithms.md.
+algorithms:
+	svg=$$(cd e2e && go run ./cmd/algorithms) && echo "$$svg" >docs/algorithms.svg
 
 lint:
 	lint=$$(scripts/tool golangci-lint) && "$$lint" run && cd e2e && "$$lint" run

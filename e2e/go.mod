@@ -7,10 +7,10 @@ require (
 	github.com/gomodule/redigo v1.9.3
 	github.com/ratelimiter/ratelimiter v0.0.0
 	google.golang.org/grpc v1.81.1
-	gopkg.in/yaml.v3 v3.0.1
 )
 
 require (
+	github.com/traefik/genconf v0.5.2 // indirect
 	golang.org/x/net v0.51.0 // indirect
 	golang.org/x/sys v0.42.0 // indirect
 	golang.org/x/text v0.34.0 // indirect

@@ -36,13 +36,18 @@ var algorithmScenarios = []scenario{
 	{"sliding-closed", "algorithm: slidingWindow, rate: 5, burst: 0", refusesForGood},
 	{"leaky-closed", "algorithm: leakyBucket, rate: 5, burst: 0", refusesForGood},
 
-	{"fixed-midnight", "algorithm: fixedWindow, rate: 5, period: 1d, headers: {format: github}", func(r *route) {
+	{"fixed-midnight", "algorithm: fixedWindow, rate: 5, period: 1d, headers: {format: github}, " + perUser, func(r *route) {
 		const day = 24 * 60 * 60
-		start := time.Now().Unix()
-		reset := r.number(r.get(), "X-RateLimit-Reset")
-		if reset%day != 0 || reset <= start || reset > time.Now().Unix()+day {
-			r.Errorf("the window resets at %v, want the next midnight UTC", time.Unix(reset, 0).UTC())
-		}
+		r.onTime(func(user string) bool {
+			start := time.Now()
+			reset := r.number(r.get(user), "X-RateLimit-Reset")
+			// The time that the answer takes can add to the reset.
+			punctual := time.Since(start) < 50*time.Millisecond
+			if punctual && (reset%day != 0 || reset <= start.Unix() || reset > time.Now().Unix()+day) {
+				r.Errorf("the window resets at %v, want the next midnight UTC", time.Unix(reset, 0).UTC())
+			}
+			return punctual
+		})
 	}},
 
 	{"leaky-spacing", "algorithm: leakyBucket, rate: 4, burst: 8, " + perUser, func(r *route) {

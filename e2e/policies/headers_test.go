@@ -37,7 +37,7 @@ var headerScenarios = []scenario{
 		r.wantItems(first, "RateLimit", "r", "default=1 annual=99 window=49")
 		r.wantCountdown("t", r.items(first, "RateLimit", "t")[0].value, time.Hour, start)
 		r.wantPassed(1, 1)
-		// The second gateway's first refusal comes from the store, and its next from its own memory.
+		// A gateway may answer from the store or from its memory of a refusal, and the headers must not differ.
 		for range 3 {
 			refusal := r.get()
 			r.want(refusal, tooMany, "X-RateLimit-Remaining", "", "RateLimit-Policy", first.Header.Get("RateLimit-Policy"))
@@ -54,12 +54,15 @@ var headerScenarios = []scenario{
 	// The draft wants a window of at least 1, and structured fields allow 15 digits.
 	{"ietf-extremes", ietf + `, limits: {
 		brief: {algorithm: fixedWindow, rate: 5, period: 10ms},
-		closed: {rate: 1, burst: 0},
 		huge: {rate: 1, period: 1d, burst: '9007199254740991'}}`, func(r *route) {
 		response := r.get()
-		r.wantItems(response, "RateLimit-Policy", "q", "brief=5 closed=0 huge=999999999999999")
-		r.wantItems(response, "RateLimit-Policy", "w", "brief=1 closed=1 huge=999999999999999")
-		r.wantItems(response, "RateLimit", "r", "brief=5 closed=0 huge=999999999999999")
+		r.wantItems(response, "RateLimit-Policy", "q", "brief=5 huge=999999999999999")
+		r.wantItems(response, "RateLimit-Policy", "w", "brief=1 huge=999999999999999")
+		r.wantItems(response, "RateLimit", "r", "brief=4 huge=999999999999999")
+	}},
+
+	{"ietf-closed", ietf + ", rate: 1, burst: 0", func(r *route) {
+		r.want(r.get(), tooMany, "RateLimit-Policy", `"default";q=0;w=1`, "RateLimit", `"default";r=0`)
 	}},
 
 	{"ietf-tier", ietf + ", " + byPlan + ", rate: 2, period: 1h, " + plans, func(r *route) {

@@ -53,6 +53,13 @@ var stackedScenarios = []scenario{
 		}
 	}},
 
+	{"leased-and-quota", "rate: 100000, limits: {quota: {" + hourly + ", burst: 150}, trial: {dryRun: true, " + hourly + ", burst: 40}}", func(r *route) {
+		if passed := r.passedAtOnce(100) + r.passedAtOnce(100); passed != 150 {
+			r.Errorf("%d of 200 requests passed, want the quota of 150", passed)
+		}
+		r.wantOutcomes("trial", outcomes{allowed: 40, wouldRefuse: 160})
+	}},
+
 	{"tightest", hourly + ", burst: 3, " + perUser + ", limits: {overall: {rate: 1, period: 2h, burst: 4, " + overall + "}}", func(r *route) {
 		const capacity, remaining = "X-RateLimit-Burst-Capacity", "X-RateLimit-Remaining"
 		start := time.Now()

@@ -51,3 +51,13 @@ vendor:
 
 vendor-check:
 	fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && scripts/vendor "$$fresh" && diff -ru "$$fresh/vendor" vendor
+
+.PHONY: dist test-compose
+
+# An archive that unpacks into plugins-local/, and its checksum, in dist/ or in DIST.
+dist:
+	@cd e2e && go run ./cmd/dist $(if $(DIST),-out "$(abspath $(DIST))")
+
+# Builds the image and runs examples/docker/compose.yaml itself. Needs a Docker engine.
+test-compose:
+	cd e2e && go test -count=1 -timeout=30m -tags=engine -run OnEngine ./delivery

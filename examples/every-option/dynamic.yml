@@ -1,0 +1,79 @@
+# Every option once, as a reference for syntax. The other files in this folder say the same
+# in TOML, in labels and as Kubernetes resources.
+http:
+  middlewares:
+    api:
+      plugin:
+        ratelimiter:
+          algorithm: tokenBucket
+          rate: 0.5
+          period: 1h
+          burst: 4
+          cost: 2
+          dryRun: false
+          keySource: ["header:X-Api-Key", path]
+          onMissingKey: deny
+          tierSource: "header:X-Plan"
+          tiers:
+            Pro: {rate: 864, period: 10d, burst: 30, cost: 3}
+            internal: {unlimited: true}
+          limits:
+            daily: {rate: 1000, period: 1d, algorithm: slidingWindow, keySource: [constant]}
+            trial: {rate: 1, period: 1d, dryRun: true}
+          ipStrategy: {depth: 1}
+          exempt:
+            ips: [10.0.0.0/8, 192.0.2.1]
+            methods: [OPTIONS, HEAD]
+          headers:
+            remaining: X-Left
+            replenishRate: X-Rate
+            burstCapacity: X-Burst
+            requestedTokens: X-Cost
+          response:
+            status: 420
+            body: '{"code":429,"msg":"访问太频繁，请稍后再试"}'
+            contentType: application/problem+json
+            headers:
+              Cache-Control: no-store, private
+          store: redis
+          onRedisError: deny
+          redis:
+            endpoints: ["redis-tls:6379"]
+            username: limiter
+            password: change-me
+            db: 2
+            keyPrefix: staging
+            timeout: 20s
+            dialTimeout: 10s
+            poolSize: 2
+            tls:
+              ca: /certs/ca.pem
+              cert: /certs/client.pem
+              key: /certs/client.key
+              insecureSkipVerify: false
+    login:
+      plugin:
+        ratelimiter:
+          rate: 1
+          period: 1h
+          hideHeaders: true
+          ipStrategy:
+            excludedIPs: [10.0.0.0/8, 192.0.2.1]
+            ipv6Subnet: 48
+          redis:
+            endpoints: ["sentinel:26379"]
+            timeout: 20s
+            sentinel: {masterName: limits, username: watcher, password: sentinel-secret}
+    search:
+      plugin:
+        ratelimiter:
+          rate: 2
+          period: 1h
+          maxKeys: 5000
+          headers: {format: github}
+          redis:
+            url: redis://redis:6379/0?keyPrefix=search&timeout=20s
+    metrics:
+      plugin:
+        ratelimiter:
+          metrics: true

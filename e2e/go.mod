@@ -5,7 +5,9 @@ go 1.25.0
 require (
 	github.com/dunglas/httpsfv v1.1.2
 	github.com/gomodule/redigo v1.9.3
+	github.com/moby/patternmatcher v0.6.0
 	github.com/ratelimiter/ratelimiter v0.0.0
+	go.yaml.in/yaml/v3 v3.0.4
 	google.golang.org/grpc v1.81.1
 )
 

@@ -82,12 +82,6 @@ func skip(l *limit, status, soFar int) int {
 	return soFar
 }
 
-// groupOf returns what all requests that share a bucket with this one have in common.
-func groupOf(p *policy, r *http.Request) string {
-	group, _ := keyOf(p, p.common, r)
-	return group
-}
-
 // leaveUndecided fills in charges that no store has answered. Only a burst of 0 is known to refuse, unless all do.
 func leaveUndecided(first *store.Charge, refuseAll bool) {
 	for c := first; c != nil; c = c.Next {

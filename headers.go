@@ -120,9 +120,9 @@ func describe(p *policy, header http.Header, first, tightest *store.Charge) {
 
 func describeGitHub(header http.Header, text *tierText, c *store.Charge) {
 	reset := float64(time.Now().UnixMicro()) + c.Reset
-	if algorithms[c.Plan.Algorithm].Window {
-		// The reset was worked out a moment ago, which must not round a window's end up to the next second.
-		reset -= store.Second / 20
+	if algorithms[c.Plan.Algorithm] == fixedWindow {
+		// The reset was worked out a moment ago and on Redis's clock, which must not move the window's end.
+		reset = math.Round(reset/c.Plan.Period) * c.Plan.Period
 	}
 	header["X-Ratelimit-Limit"] = text.burst
 	header["X-Ratelimit-Reset"] = []string{strconv.FormatInt(seconds(reset), 10)}

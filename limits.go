@@ -83,7 +83,9 @@ func (v *validator) limits(p *policy, config *Config, keySource []string) {
 		v.known("limits."+name+".", options.Unknown, reflect.TypeOf(Limit{}))
 		v.limit(p, "limits."+name+".", name, options, dryRun)
 	}
-	p.common = commonSources(p.limits)
+	if len(p.limits) > 1 {
+		p.stack = newStack(p.limits)
+	}
 }
 
 func (v *validator) limit(p *policy, path, name string, options *Limit, dryRun bool) {
@@ -234,6 +236,5 @@ func addLimit(p *policy, l *limit, middleware string) {
 		p.tiers = append(p.tiers, t)
 	}
 	p.limits = append(p.limits, l)
-	p.enforced = p.enforced || !l.dryRun
 	p.paced = p.paced || algorithm.Paced && !l.dryRun
 }

@@ -23,13 +23,12 @@ const (
 
 // policy is a Config that has been checked and made ready for requests. It does not change afterwards.
 type policy struct {
-	limits   []*limit
-	tiers    []*tier // of all limits, by Plan.ID
-	enforced bool    // some limit is not a dry run
-	paced    bool    // some limit holds requests
+	limits []*limit
+	tiers  []*tier // of all limits, by Plan.ID
+	stack  *stack  // nil with a single limit
+	paced  bool    // some limit holds requests
 
 	tierSource   *source
-	common       []*source // with several limits: the sources that all of them have
 	onMissingKey int
 	strategy     *clientip.Strategy
 

@@ -77,11 +77,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if first != nil {
-		group := first.Key
-		if len(p.limits) > 1 {
-			group = groupOf(p, r)
+		var verdict store.Verdict
+		if p.stack == nil {
+			verdict = store.Decide(h.store, first, first.Key, store.Now())
+		} else {
+			verdict = decideStack(p, h.store, r, first)
 		}
-		verdict := store.Decide(h.store, first, group, store.Now())
 		if verdict == store.Unavailable && !passWithoutRedis(p, w, first) {
 			return
 		}
@@ -93,7 +94,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if tightest != nil && p.headers != nil {
 			describe(p, w.Header(), first, tightest)
 		}
-		if p.paced && !awaitTurn(p, w, r, first) {
+		if p.paced && !hold(w, r, waitForTurn(p, first)) {
 			return
 		}
 	}
@@ -123,29 +124,3 @@ func passWithoutRedis(p *policy, w http.ResponseWriter, first *store.Charge) boo
 	}
 	return true
 }
-
-// awaitTurn holds a request until all before it in its queues have left. It reports whether the client is still there.
-func awaitTurn(p *policy, w http.ResponseWriter, r *http.Request, first *store.Charge) bool {
-	wait := 0.0
-	for c := first; c != nil; c = c.Next {
-		if ahead := c.Reset - c.Plan.Cost*c.Plan.Period/c.Plan.Rate; ahead > wait && p.tiers[c.Plan.ID].paced {
-			wait = ahead
-		}
-	}
-	return wait < 1 || hold(w, r, time.Duration(wait)*time.Microsecond)
-}
-
-func hold(w http.ResponseWriter, r *http.Request, wait time.Duration) bool {
-	// Not a select statement, which Yaegi shares between goroutines.
-	ctx, cancel := context.WithTimeout(r.Context(), wait)
-	<-ctx.Done()
-	cancel()
-	if r.Context().Err() != nil {
-		w.WriteHeader(statusClientClosedRequest)
-		return false
-	}
-	return true
-}
-
-// What Traefik logs for a client that has left.
-const statusClientClosedRequest = 499

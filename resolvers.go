@@ -229,19 +229,3 @@ func sourceNames(sources []*source) string {
 	}
 	return strings.Join(ids, ",")
 }
-
-// commonSources returns the sources that every limit has.
-func commonSources(limits []*limit) []*source {
-	uses := map[string]int{}
-	var common []*source
-	for _, l := range limits {
-		for _, s := range l.sources {
-			n := uses[s.id] + 1
-			uses[s.id] = n
-			if n == len(limits) {
-				common = append(common, s)
-			}
-		}
-	}
-	return common
-}

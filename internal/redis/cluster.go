@@ -121,3 +121,10 @@ func redirect(c *Client, from *server, b *Batch, reply error) {
 	}
 	resend(c, to, b)
 }
+
+// IsCluster reports whether the client has found a Cluster.
+func IsCluster(c *Client) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.cluster
+}

@@ -1,0 +1,75 @@
+package store
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+)
+
+func TestEvictionOrder(t *testing.T) {
+	const now = 100 * Second
+	table := NewTable()
+	table.SetCapacity(5)
+	for _, e := range []entry{
+		{id: "refused lately", fullAt: now + 1, refusingUntil: now + 2},
+		{id: "nearly empty", fullAt: now + 9},
+		{id: "refused earlier", fullAt: now + 1, refusingUntil: now + 1},
+		{id: "nearly full", fullAt: now + 2},
+		{id: "full", fullAt: now},
+	} {
+		added := obtain(table, e.id, now)
+		added.fullAt = e.fullAt
+		if e.refusingUntil != 0 {
+			protect(table, added, e.refusingUntil)
+		}
+	}
+	for _, id := range []string{"full", "nearly full", "nearly empty", "refused earlier", "refused lately"} {
+		if evict(table, now); table.entries[id] != nil {
+			t.Fatalf("%q should have gone next", id)
+		}
+	}
+}
+
+func TestSweepRemovesFullBucketsAndAppliesTheCapacity(t *testing.T) {
+	table := NewTable()
+	table.SetCapacity(5000)
+	for i := 0; i < 5000; i++ {
+		obtain(table, fmt.Sprint(i), 0).fullAt = float64(1+i%2*100) * Second
+	}
+	for _, stage := range []struct {
+		capacity int
+		now      float64
+		want     int
+	}{{5000, 0, 5000}, {5000, 50 * Second, 2500}, {10, 50 * Second, 10}, {10, 200 * Second, 0}} {
+		table.SetCapacity(stage.capacity)
+		Sweep(table, stage.now)
+		if held, _ := table.Stats(); held != stage.want {
+			t.Fatalf("%+v: %d buckets", stage, held)
+		}
+	}
+}
+
+func TestTheLargestBucketsFitIn300Bytes(t *testing.T) {
+	const capacity = 100000
+	for name, fill := range map[string]func(*entry){
+		"sliding window": func(e *entry) { e.past = make([]float64, 12) },
+		"leased":         func(e *entry) { e.view = &view{lease: new(lease)} },
+	} {
+		var before, after runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&before)
+		table := NewTable()
+		table.SetCapacity(capacity)
+		for i := 0; i < 5*capacity; i++ {
+			fill(obtain(table, fmt.Sprintf("%0*d", maxIDLength, i), 0))
+		}
+		runtime.GC()
+		runtime.ReadMemStats(&after)
+		held, _ := table.Stats()
+		size := (after.HeapAlloc - before.HeapAlloc) / uint64(held)
+		t.Logf("%s: %d bytes", name, size)
+		if size > 300 {
+			t.Errorf("%s: too large", name)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package ratelimiter
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ratelimiter/ratelimiter/internal/store"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+var names atomic.Int64
+
+func freshName() string { return fmt.Sprint("test", names.Add(1)) }
+
+func middlewareOf(t *testing.T, name, options string) http.Handler {
+	t.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	t.Cleanup(cancel)
+	h, err := New(ctx, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), configOf(t, options), name)
+	testbed.Must(t, err)
+	return h
+}
+
+func serve(h http.Handler, r *http.Request) *httptest.ResponseRecorder {
+	response := httptest.NewRecorder()
+	h.ServeHTTP(response, r)
+	return response
+}
+
+func redisOption(server *testbed.Redis) string {
+	return fmt.Sprintf(`'redis':{'endpoints':['%s'],'timeout':'1m'}`, server.Addr)
+}
+
+// storm sends requests from many goroutines and counts those that pass.
+func storm(h http.Handler, goroutines, each int) int64 {
+	var passed atomic.Int64
+	var done sync.WaitGroup
+	for i := 0; i < goroutines; i++ {
+		done.Add(1)
+		go func() {
+			defer done.Done()
+			for j := 0; j < each; j++ {
+				if serve(h, requestWith()).Code == http.StatusOK {
+					passed.Add(1)
+				}
+			}
+		}()
+	}
+	done.Wait()
+	return passed.Load()
+}
+
+func TestConcurrentRequestsAreCountedExactly(t *testing.T) {
+	for _, where := range []string{`'store':'memory'`, redisOption(testbed.StartRedis(t, testbed.RedisOptions{}))} {
+		h := middlewareOf(t, freshName(), where+`,'rate':'1','period':'1d','burst':'700',
+			'limits':{'window':{'algorithm':'slidingWindow','rate':'900','period':'1d'}}`)
+		if passed := storm(h, 600, 2); passed != 700 {
+			t.Errorf("%s: %d passed, want 700", where, passed)
+		}
+	}
+}
+
+func TestAHotKeyOutlivesRedis(t *testing.T) {
+	server := testbed.StartRedis(t, testbed.RedisOptions{})
+	h := middlewareOf(t, freshName(), redisOption(server)+`,'rate':'1e6'`)
+	for _, change := range []func(){func() {}, server.Kill, server.Restart} {
+		passed := make(chan int64)
+		go func() { passed <- storm(h, 16, 300) }()
+		change()
+		if got := <-passed; got != 16*300 {
+			t.Fatalf("%d of %d passed", got, 16*300)
+		}
+	}
+}
+
+func TestFallbackCarriesOnFromRedis(t *testing.T) {
+	server := testbed.StartRedis(t, testbed.RedisOptions{})
+	for _, numbers := range []string{
+		`'rate':'10','period':'366d'`,
+		`'rate':'10','period':'366d','algorithm':'fixedWindow'`,
+		`'rate':'10','period':'366d','algorithm':'slidingWindow'`,
+	} {
+		h := middlewareOf(t, freshName(), numbers+","+redisOption(server))
+		testbed.Eventually(t, "a bucket in Redis", func() bool {
+			serve(h, &http.Request{RemoteAddr: fmt.Sprintf("10.0.0.%d:1", names.Add(1)%256)})
+			return len(server.Keys("*")) > 0
+		})
+		before := storm(h, 1, 7)
+		server.Kill()
+		if after := storm(h, 1, 10); before != 7 || after != 3 {
+			t.Errorf("%s: %d passed with Redis and %d without, want 7 and 3", numbers, before, after)
+		}
+		server.Restart()
+	}
+}
+
+func TestAMillionKeys(t *testing.T) {
+	const maxKeys = 50000
+	g := newRig(t, nil, 1, `'rate':'1','period':'1h','keySource':['header:User']`)
+	table := g.gateways[0].Table
+	table.SetCapacity(maxKeys)
+	g.request(0, "User: refused")
+	g.request(0, "User: refused")
+
+	before := heapSize()
+	plan := g.policy.limits[0].own
+	for i := 0; i < 1000000; i++ {
+		store.Decide(g.gateways[0], &store.Charge{Plan: plan, Key: fmt.Sprintf("=%0*d", i%40, i)}, "", g.now+float64(i))
+	}
+	perBucket := (heapSize() - before) / maxKeys
+	if held, _ := table.Stats(); held != maxKeys || perBucket > 300 {
+		t.Errorf("%d buckets of %d bytes, want %d of at most 300", held, perBucket, maxKeys)
+	}
+	t.Logf("%d bytes a bucket", perBucket)
+	if _, passed := g.request(0, "User: refused"); passed {
+		t.Error("the refused client was washed out")
+	}
+}
+
+func heapSize() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestWhatIsNoLongerConfiguredIsForgotten(t *testing.T) {
+	register := func(ctx context.Context, name string) {
+		_, err := New(ctx, http.NotFoundHandler(), configOf(t, `'rate':'1'`), name)
+		testbed.Must(t, err)
+	}
+	ended, end := context.WithCancel(context.Background())
+	register(ended, "removed@file")
+	end()
+	register(context.Background(), "removed-in-v2@file")
+	register(context.Background(), "compiled")
+	registryMu.Lock()
+	registry["removed-in-v2@file"].renewed = time.Now().Add(-time.Hour)
+	registry["compiled"].renewed = time.Now().Add(-time.Hour)
+	registryMu.Unlock()
+	register(context.Background(), "kept-in-v2@file")
+
+	metrics := middlewareOf(t, "metrics", `'metrics':'true'`)
+	for _, later := range []time.Duration{0, 2 * keepUnconfigured} {
+		pruneRegistry(time.Now().Add(later))
+		text := serve(metrics, requestWith()).Body.String()
+		for name, want := range map[string]bool{"removed@file": later == 0, "removed-in-v2@file": later == 0, "compiled": true, "kept-in-v2@file": true} {
+			if strings.Contains(text, `"`+name+`"`) != want {
+				t.Errorf("%v later, %s is kept: %t", later, name, !want)
+			}
+		}
+	}
+}

@@ -86,6 +86,13 @@ func moveLast(e, head *entry) {
 	head.prev = e
 }
 
+// resumeAt turns a ring so that e comes first, and the next look starts where this one ended.
+func resumeAt(head, e *entry) {
+	if e != head {
+		moveLast(head, e)
+	}
+}
+
 func remove(t *Table, e *entry) {
 	e.prev.next = e.next
 	e.next.prev = e.prev
@@ -144,7 +151,7 @@ func evict(t *Table, now float64) {
 			victim = e
 		}
 	}
-	moveLast(head, e.next) // the next sample starts behind this one
+	resumeAt(head, e.next)
 	remove(t, victim)
 }
 
@@ -198,7 +205,5 @@ func sweepRing(t *Table, head *entry, now, cutoff float64) {
 			moveLast(e, t.quiet)
 		}
 	}
-	if next != head {
-		moveLast(head, next)
-	}
+	resumeAt(head, next)
 }

@@ -38,6 +38,7 @@ func TestAPIPolicyExample(t *testing.T) {
 	policy := example(t, "api-policy.yml", "http://auth:8080", harness.StartBackend(t, identify))
 	gateways := startPair(t, harness.GatewayOptions{Dynamic: policy})
 	r := &route{T: t, name: "api-policy", gateways: gateways}
+	today := time.Now().UTC().Day()
 
 	r.want(gateways[0].Get("/"), http.StatusUnauthorized)
 	r.wantItems(r.get("X-Api-Key: ann"), "RateLimit-Policy", "q", "day=100000 overall=5000 second=10")
@@ -45,6 +46,10 @@ func TestAPIPolicyExample(t *testing.T) {
 	r.wantItems(r.get("X-Api-Key: cy.enterprise"), "RateLimit-Policy", "q", "overall=5000 second=1000")
 	if passed := r.passedAtOnce(50, "X-Api-Key: bob.pro"); passed != 50 {
 		t.Errorf("%d of 50 requests passed on the plan pro", passed)
+	}
+	left := r.items(r.get("X-Api-Key: bob.pro"), "RateLimit", "r")[0]
+	if left.value != 2000000-52 && time.Now().UTC().Day() == today {
+		t.Errorf("after 52 requests over both gateways, %v are left", left)
 	}
 
 	// A client on the free plan floods both gateways, claiming a better plan and somebody else's id.

@@ -70,10 +70,11 @@ func (g *Gateway) Reload(dynamic string) {
 }
 
 // write adds a numbered router after the configuration: once that answers, both have been loaded.
+// Traefik reads files by name, and must read the router's first, or it could pair it with the old configuration.
 func (g *Gateway) write(dynamic string) {
 	g.reloads++
 	g.WriteConfig("dynamic.yml", dynamic)
-	g.WriteConfig("reloaded.yml", fmt.Sprintf(`
+	g.WriteConfig("0-reloaded.yml", fmt.Sprintf(`
 http:
   routers:
     reloaded:

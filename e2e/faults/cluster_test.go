@@ -1,0 +1,263 @@
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+// stacked gives each client two buckets, of which the default one is the tighter.
+const stacked = limit + "limits: {daily: {rate: 100, period: 1d, keySource: ['header:X-User-Id']}}, "
+
+// locate returns the name and the slot of a bucket that the client has used.
+func locate(r route, cluster *harness.Cluster, client string) (key string, slot int) {
+	r.t.Helper()
+	keys := cluster.Keys(r.key(client) + "*")
+	if len(keys) != 1 {
+		r.t.Fatalf("%s has the keys %q, want one", client, keys)
+	}
+	return keys[0], cluster.Slot(keys[0])
+}
+
+func TestCluster(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, testbed.RedisOptions{Password: password})
+	seeds := cluster.Addrs()
+	section := documentedRedis(t, "Cluster", "redis-1:6379", seeds[0], "redis-2:6379", seeds[1], "redis-3:6379", seeds[2])
+	gateways := startPair(t, map[string]string{
+		"api":       limit + section,
+		"stacked":   stacked + section,
+		"overall":   "limits: {user: {rate: 1, period: 1h, burst: 2, keySource: ['header:X-User-Id']}, all: {rate: 1, period: 1h, burst: 5, keySource: [constant]}}, " + section,
+		"dead-seed": limit + documentedRedis(t, "Cluster", "redis-1:6379", testbed.FreeAddr(t), "redis-2:6379", seeds[1], "redis-3:6379", seeds[2]),
+	})
+
+	for _, name := range []string{"api", "stacked", "dead-seed"} {
+		t.Run("spreads over all masters/"+name, func(t *testing.T) {
+			r := gateways.route(t, name)
+			clients := r.expectSharedByMany()
+			r.expectNoFallback()
+			for _, node := range cluster.Nodes {
+				if held := len(node.Keys("*:" + name + "@file:*")); held < len(clients)/10 {
+					t.Errorf("a master holds %d buckets of %d clients", held, len(clients))
+				}
+			}
+		})
+	}
+	t.Run("keys with braces", func(t *testing.T) {
+		for _, braces := range []string{"{a}", "{}", "}{", "{a}{b}"} {
+			gateways.route(t, "stacked").expectPassed(newClient()+braces, burst)
+		}
+	})
+	t.Run("stacked limits with no key in common", func(t *testing.T) {
+		r := gateways.route(t, "overall")
+		for _, want := range []int{2, 2, 1} {
+			r.expectPassed(newClient(), want)
+		}
+	})
+	t.Run("batches", func(t *testing.T) {
+		const requests = 400
+		before := harness.Calls("evalsha", cluster.Nodes...)
+		for _, node := range cluster.Nodes {
+			node.Do("CLIENT", "PAUSE", 1000) // lets requests gather
+		}
+		r := gateways.route(t, "api")
+		harness.Concurrently(t, requests, requests, func(int) *http.Request { return r.request(0, newClient()) })
+		r.expectNoFallback()
+		calls := harness.Calls("evalsha", cluster.Nodes...) - before
+		if calls >= requests {
+			t.Errorf("%d script calls for %d requests", calls, requests)
+		}
+		t.Logf("%d script calls for %d requests", calls, requests)
+	})
+	for _, node := range cluster.Nodes {
+		if errors := node.Text("INFO", "errorstats"); strings.Contains(errors, "CROSSSLOT") || strings.Contains(errors, "MOVED") {
+			t.Errorf("a Cluster at rest answered with %s", errors)
+		}
+	}
+}
+
+// followMigration moves one client's slot step by step, and shows that its bucket is found at each.
+func followMigration(r route, cluster *harness.Cluster) {
+	r.t.Helper()
+	client := newClient()
+	r.expect(0, client, burst-1)
+	key, slot := locate(r, cluster, client)
+	migration := cluster.Migrate(slot)
+	r.expect(1, client, burst-2)
+	migration.Move(key)
+	migration.To.Do("SCRIPT", "FLUSH")
+	r.expect(0, client, burst-3) // after ASK and NOSCRIPT
+	migration.Finish()
+	r.expect(1, client, burst-4) // after MOVED
+	r.expect(0, client, burst-5)
+	r.expectQuiet()
+}
+
+func TestResharding(t *testing.T) {
+	t.Parallel()
+	testResharding(t, testbed.RedisOptions{})
+}
+
+func testResharding(t *testing.T, options testbed.RedisOptions) {
+	cluster := harness.StartCluster(t, options)
+	section := harness.PatientRedis(cluster.Nodes[0].Addr)
+	gateways := startPair(t, map[string]string{"api": limit + section, "stacked": stacked + section})
+
+	t.Run("step by step", func(t *testing.T) { followMigration(gateways.route(t, "api"), cluster) })
+
+	t.Run("every slot half moved", func(t *testing.T) {
+		r := gateways.route(t, "api")
+		clients := r.expectSharedByMany()
+		migrations := map[int]harness.Migration{}
+		for i, key := range cluster.Keys("*") {
+			slot := cluster.Slot(key)
+			if _, started := migrations[slot]; !started {
+				migrations[slot] = cluster.Migrate(slot)
+			}
+			if i%2 == 0 {
+				migrations[slot].Move(key)
+			}
+		}
+		// A batch now mixes keys that have moved, keys that have not, and keys that do not exist yet.
+		r.expectAll(0, clients, burst-3)
+		r.expectSharedByMany()
+		for _, migration := range migrations {
+			migration.Finish()
+		}
+		r.expectAll(1, clients, burst-4)
+		r.expectQuiet()
+	})
+
+	t.Run("one request's buckets on two nodes", func(t *testing.T) {
+		r, client := gateways.route(t, "stacked"), newClient()
+		r.expect(0, client, burst-1)
+		key, slot := locate(r, cluster, client)
+		migration := cluster.Migrate(slot)
+		migration.Move(key)
+		migration.From.Do("CONFIG", "RESETSTAT")
+		migration.To.Do("CONFIG", "RESETSTAT")
+		answer := make(chan harness.Response, 1)
+		go func() {
+			response, _ := harness.Try(r.request(1, client))
+			answer <- response
+		}()
+		testbed.Eventually(t, "TRYAGAIN", func() bool {
+			return strings.Contains(migration.From.Text("INFO", "errorstats")+migration.To.Text("INFO", "errorstats"), "TRYAGAIN")
+		})
+		migration.Finish()
+		if got := <-answer; got.Status != http.StatusOK {
+			t.Errorf("status %d", got.Status)
+		}
+		r.expectSharedByMany()
+		if fallbacks := r.fallbacks(); fallbacks > 1 {
+			t.Errorf("%d decisions were made in memory, want that request's at most", fallbacks)
+		}
+	})
+
+	t.Run("under load", func(t *testing.T) {
+		r := gateways.route(t, "api")
+		clients := r.expectSharedByMany()
+		keys := cluster.Keys("*")
+		stop := startLoad(r, func(i int) string { return clients[i/2%len(clients)] })
+		for _, key := range keys[:min(len(keys), 100)] {
+			cluster.Migrate(cluster.Slot(key)).Finish()
+		}
+		passed := stop()[http.StatusOK]
+		for _, client := range clients {
+			passed += r.passed(client)
+		}
+		if want := len(clients) * (burst - 2); passed != want {
+			t.Errorf("%d passed, want %d", passed, want)
+		}
+		r.expectNoFallback()
+	})
+}
+
+// divide has new clients use one token each, and returns those whose buckets are on a node and the others.
+func divide(r route, cluster *harness.Cluster, node *testbed.Redis) (onNode, others []string) {
+	clients := newClients(60)
+	r.expectAll(0, clients, burst-1)
+	for _, client := range clients {
+		if _, slot := locate(r, cluster, client); cluster.Owner(slot) == node {
+			onNode = append(onNode, client)
+		} else {
+			others = append(others, client)
+		}
+	}
+	return onNode, others
+}
+
+func TestClusterWithUnassignedSlots(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, testbed.RedisOptions{})
+	lost := cluster.Nodes[2]
+	r := startRoute(t, limit+harness.PatientRedis(cluster.Nodes[0].Addr))
+	orphans, others := divide(r, cluster, lost)
+	id := lost.Text("CLUSTER", "MYID")
+	lost.Kill()
+	for _, node := range cluster.Nodes[:2] {
+		_, _ = node.Try("CLUSTER", "FORGET", id) // the second may have heard from the first
+	}
+	keep(func() {
+		for _, client := range orphans {
+			r.get(0, client)
+		}
+	})
+	r.expectAll(0, others, burst-2)
+	r.expectAll(1, others, burst-3)
+}
+
+func TestClusterLosesANode(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ lose, regain func(*testbed.Redis) }{
+		"killed": {(*testbed.Redis).Kill, (*testbed.Redis).Restart},
+		"frozen": {(*testbed.Redis).Freeze, (*testbed.Redis).Thaw},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cluster := harness.StartCluster(t, testbed.RedisOptions{})
+			lost := cluster.Nodes[0] // the only seed
+			r := startRoute(t, impatient(lost.Addr))
+			orphans, others := divide(r, cluster, lost)
+			clients := slices.Concat(orphans, others)
+
+			c.lose(lost)
+			harness.Concurrently(t, len(clients), len(clients), func(i int) *http.Request { return r.request(1, clients[i]) })
+			r.expectAll(0, others, burst-3)
+			r.expectAll(1, orphans, burst-2)
+			if got, want := r.fallbacks(), 2*len(orphans); got != want || want == 0 {
+				t.Errorf("%d decisions were made in memory, want %d", got, want)
+			}
+
+			c.regain(lost)
+			cluster.AwaitHealthy()
+			r.expectRecovery()
+		})
+	}
+}
+
+func TestClusterPromotesAReplica(t *testing.T) {
+	t.Parallel()
+	options := testbed.RedisOptions{Args: []string{"--repl-diskless-sync-delay", "0"}}
+	cluster := harness.StartCluster(t, options)
+	master := cluster.Nodes[0]
+	replica := cluster.AddReplica(master)
+	r := startRoute(t, limit+harness.PatientRedis(master.Addr))
+	clients := r.expectSharedByMany()
+	replica.Await("the buckets to reach the replica", func() bool {
+		return fmt.Sprint(replica.Do("DBSIZE")) == fmt.Sprint(master.Do("DBSIZE"))
+	})
+
+	master.Kill()
+	replica.Do("CLUSTER", "FAILOVER", "TAKEOVER")
+	for _, node := range cluster.Nodes[1:] {
+		node.Await("news of the failover", func() bool { return strings.Count(node.Text("CLUSTER", "NODES"), "slave") == 0 })
+	}
+	r.expectRecovery()
+	r.expectAll(0, clients, burst-3)
+}

@@ -1,0 +1,184 @@
+package faults
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gomodule/redigo/redis"
+
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+// patient returns the limit with a redis option for one address and the given further settings.
+func patient(addr, settings string) string {
+	return limit + fmt.Sprintf("redis: {endpoints: ['%s'], timeout: 20s, %s}", addr, settings)
+}
+
+// keysIn returns the names in a database that match a pattern.
+func keysIn(t *testing.T, server *testbed.Redis, db int, pattern string) []string {
+	keys, err := redis.Strings(server.Try("EVAL", "redis.call('SELECT', ARGV[1]) return redis.call('KEYS', ARGV[2])", 0, db, pattern))
+	testbed.Must(t, err)
+	return keys
+}
+
+func TestLoggingIn(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartRedis(t, testbed.RedisOptions{Password: password})
+	server.Do("ACL", "SETUSER", "team@example", "on", ">change-me:/?#%", "~*", "+@all")
+	cases := map[string]struct {
+		options string
+		db      int
+		prefix  string
+	}{
+		"endpoints":   {limit + documentedRedis(t, "One server", "redis:6379", server.Addr), 2, "ratelimiter"},
+		"url":         {limit + documentedRedis(t, "URL", "redis:6379", server.Addr, "timeout=1s", "timeout=20s"), 2, "staging"},
+		"no-user":     {limit + "redis: {url: 'redis://:change-me@" + server.Addr + "?timeout=20s'}", 0, "ratelimiter"},
+		"escaped":     {limit + "redis: {url: 'redis://team%40example:change-me%3A%2F%3F%23%25@" + server.Addr + "/1?timeout=20s'}", 1, "ratelimiter"},
+		"user-prefix": {patient(server.Addr, "username: 'team@example', password: 'change-me:/?#%', keyPrefix: eu"), 0, "eu"},
+	}
+	limiters := map[string]string{}
+	for name, c := range cases {
+		limiters[name] = c.options
+	}
+	gateways := startPair(t, limiters)
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			r := gateways.route(t, name)
+			r.expectShared()
+			r.expectQuiet()
+			if keys := keysIn(t, server, c.db, c.prefix+":1:"+name+"@file:*"); len(keys) != 1 {
+				t.Errorf("database %d holds %q, want one bucket under %s", c.db, keys, c.prefix)
+			}
+		})
+	}
+}
+
+func TestManagedRedis(t *testing.T) {
+	t.Parallel()
+	var args []string
+	for _, forbidden := range []string{"SELECT", "INFO", "CONFIG", "CLUSTER", "CLIENT", "SCRIPT", "ROLE", "HELLO"} {
+		args = append(args, "--rename-command", forbidden, "")
+	}
+	server := testbed.StartRedis(t, testbed.RedisOptions{Args: args})
+	monitor, err := redis.Dial("tcp", server.Addr)
+	testbed.Must(t, err)
+	defer monitor.Close()
+	_, err = monitor.Do("MONITOR")
+	testbed.Must(t, err)
+
+	r := startRoute(t, limit+harness.PatientRedis(server.Addr))
+	r.expectShared()
+	r.expectQuiet()
+
+	// No server setting forbids this function, so look for it in the script.
+	server.Do("ECHO", "the end")
+	var commands string
+	for !strings.Contains(commands, "the end") {
+		command, err := redis.String(monitor.Receive())
+		testbed.Must(t, err)
+		commands += command
+	}
+	if !strings.Contains(commands, "redis.call") || strings.Contains(commands, "replicate_commands") {
+		t.Errorf("want a script without replicate_commands, got %s", commands)
+	}
+}
+
+// serveTLS opens a TLS port beside the plain one, and returns its address.
+func serveTLS(t *testing.T, server *testbed.Redis, authority *harness.Certificate, host, authClients string) string {
+	addr := testbed.FreeAddr(t)
+	_, port, _ := net.SplitHostPort(addr)
+	own := authority.Issue("redis", host)
+	server.Do("CONFIG", "SET", "tls-cert-file", own.CertFile, "tls-key-file", own.KeyFile,
+		"tls-ca-cert-file", authority.CertFile, "tls-auth-clients", authClients, "tls-port", port)
+	return addr
+}
+
+func TestTLS(t *testing.T) {
+	t.Parallel()
+	authority, stranger := harness.NewAuthority(t), harness.NewAuthority(t)
+	own := authority.Issue("gateway")
+	start := func(host, authClients string) string {
+		return serveTLS(t, testbed.StartRedis(t, testbed.RedisOptions{}), authority, host, authClients)
+	}
+	open, mutual, named := start("127.0.0.1", "no"), start("127.0.0.1", "yes"), start("localhost", "no")
+	trust := fmt.Sprintf("tls: {ca: %q}", authority.CertFile)
+	limiters := map[string]string{
+		"ca-path":    patient(open, trust),
+		"ca-text":    patient(open, fmt.Sprintf("tls: {ca: %q}", authority.CertPEM)),
+		"host-name":  patient(strings.Replace(named, "127.0.0.1", "localhost", 1), trust),
+		"unverified": patient(named, "tls: {insecureSkipVerify: true}"),
+		"url":        limit + fmt.Sprintf("redis: {url: 'rediss://%s?timeout=20s&tls.ca=%s'}", open, authority.CertFile),
+		"mutual-path": limit + documentedRedis(t, "TLS", "redis:6379", mutual,
+			"/certs/ca.pem", authority.CertFile, "/certs/gateway.pem", own.CertFile, "/certs/gateway.key", own.KeyFile),
+		"mutual-text": patient(mutual, fmt.Sprintf("tls: {ca: %q, cert: %q, key: %q}", authority.CertPEM, own.CertPEM, own.KeyPEM)),
+	}
+
+	// Each of these gets an address of its own, by which its log line is found.
+	rejected := map[string]struct{ server, settings, cause string }{
+		"other-authority": {open, fmt.Sprintf("tls: {ca: %q}", stranger.CertFile), "unknown authority"},
+		"system-roots":    {open, "tls: {insecureSkipVerify: false}", "unknown authority"},
+		"other-name":      {named, trust, "certificate for 127.0.0.1"},
+		"no-certificate":  {mutual, trust, "certificate required|reset|broken pipe|EOF"},
+		"plain-text":      {open, "db: 0", "reset|EOF"},
+	}
+	addrs := map[string]string{}
+	for name, c := range rejected {
+		addrs[name] = harness.StartProxy(t, c.server).Addr
+		limiters[name] = patient(addrs[name], c.settings)
+	}
+
+	gateways := startPair(t, limiters)
+	for name := range limiters {
+		t.Run(name, func(t *testing.T) {
+			r := gateways.route(t, name)
+			if c, isRejected := rejected[name]; isRejected {
+				r.expectLocal()
+				r.expectOutageLog(addrs[name], c.cause)
+			} else {
+				r.expectShared()
+				r.expectNoFallback()
+			}
+		})
+	}
+}
+
+func TestTLSOnClusterAndSentinel(t *testing.T) {
+	t.Parallel()
+	authority := harness.NewAuthority(t)
+	own := authority.Issue("gateway", "127.0.0.1")
+	settings := fmt.Sprintf("tls: {ca: %q, cert: %q, key: %q}", authority.CertFile, own.CertFile, own.KeyFile)
+
+	cluster := harness.StartCluster(t, testbed.RedisOptions{})
+	var nodes []string
+	for _, node := range cluster.Nodes {
+		nodes = append(nodes, serveTLS(t, node, authority, "127.0.0.1", "yes"))
+	}
+	for _, node := range cluster.Nodes {
+		node.Await("the nodes to learn each other's TLS ports", func() bool {
+			return strings.Count(fmt.Sprintf("%s", node.Do("CLUSTER", "SHARDS")), "tls-port") == len(nodes)
+		})
+	}
+
+	master := serveTLS(t, testbed.StartRedis(t, testbed.RedisOptions{}), authority, "127.0.0.1", "yes")
+	sentinel := testbed.FreeAddr(t)
+	_, port, _ := net.SplitHostPort(sentinel)
+	harness.StartLoneSentinel(t, testbed.RedisOptions{}, fmt.Sprintf(
+		"tls-port %s\ntls-cert-file %q\ntls-key-file %q\ntls-ca-cert-file %q\ntls-replication yes\nsentinel monitor limits %s 1\n",
+		port, own.CertFile, own.KeyFile, authority.CertFile, strings.Replace(master, ":", " ", 1)))
+
+	gateways := startPair(t, map[string]string{
+		"cluster":  patient(nodes[0], settings),
+		"sentinel": patient(sentinel, settings+", sentinel: {masterName: limits}"),
+	})
+	for _, name := range []string{"cluster", "sentinel"} {
+		gateways.route(t, name).expectSharedByMany()
+		gateways.route(t, name).expectQuiet()
+	}
+	if slices.ContainsFunc(cluster.Nodes, func(node *testbed.Redis) bool { return len(node.Keys("*")) == 0 }) {
+		t.Errorf("a node holds no bucket")
+	}
+}

@@ -1,0 +1,64 @@
+package faults
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
+)
+
+func TestUnexpectedReplies(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartRedis(t, testbed.RedisOptions{})
+	cases := map[string]func() (string, func(route)){}
+	for name, reply := range map[string]string{
+		"integer":       ":1\r\n",
+		"no-value":      "$-1\r\n",
+		"status":        "+OK\r\n",
+		"empty-string":  "$0\r\n\r\n",
+		"short-string":  "$1\r\nx\r\n",
+		"long-string":   "$1000\r\n" + strings.Repeat("x", 1000) + "\r\n",
+		"array":         "*2\r\n:1\r\n*1\r\n$1\r\nx\r\n",
+		"broken-moved":  "-MOVED\r\n",
+		"unfinished":    "$100\r\nx",
+		"absurd-length": "$9223372036854775807\r\n",
+		"huge-string":   "$200000000000000\r\n",
+		"not-resp":      "HTTP/1.1 400 Bad Request\r\n\r\n",
+	} {
+		cases[name] = func() (string, func(route)) {
+			proxy := harness.StartProxy(t, server.Addr)
+			return impatient(proxy.Addr), func(r route) {
+				r.expectShared()
+				proxy.Set(harness.Network{Reply: func([]byte) []byte { return []byte(reply) }})
+				keep(r.expectLocal)
+				proxy.Set(harness.Network{})
+				r.expectRecovery()
+			}
+		}
+	}
+	runCases(t, cases)
+}
+
+func TestForeignValues(t *testing.T) {
+	t.Parallel()
+	server := testbed.StartRedis(t, testbed.RedisOptions{})
+	r := startRoute(t, limit+harness.PatientRedis(server.Addr))
+	var squatted []string
+	for _, write := range [][]any{
+		{"SET", ""}, {"SET", "text"}, {"SET", strings.Repeat("\xff", 16)}, {"SET", strings.Repeat("x", 1000)},
+		{"RPUSH", "item"}, {"HSET", "field", "value"},
+	} {
+		client := newClient()
+		server.Do(fmt.Sprint(write[0]), append([]any{r.key(client)}, write[1:]...)...)
+		squatted = append(squatted, client)
+	}
+	clients := append(squatted, newClients(58)...)
+	r.expectAll(0, clients, burst-1)
+	r.expectAll(1, clients, burst-2)
+	r.expectQuiet()
+	if keys := server.Keys("*"); len(keys) != len(clients) {
+		t.Errorf("%d keys for %d clients", len(keys), len(clients))
+	}
+}

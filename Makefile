@@ -4,7 +4,7 @@ OLDER_TRAEFIKS = 2.11.2 3.0.0 3.6.12
 GO_TEST = go test -count=1 -timeout=30m -tags='$(TAGS)'
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race,$(warning No C compiler: testing without the race detector))
 
-.PHONY: test test-all tools demo bench bench-wide algorithms lint vet vendor vendor-check
+.PHONY: test test-all tools demo soak bench bench-wide algorithms lint vet vendor vendor-check
 
 # The compiled tests, then the plugin inside real Traefik.
 test: tools
@@ -14,6 +14,7 @@ test: tools
 # make test together with the slow tests, then the end-to-end tests on older Traefik releases.
 test-all: TAGS = all
 test-all: test
+	cd e2e && go run ./cmd/soak -faults 10 -requests 0 -timeout 2s
 	set -ex; cd e2e; for release in $(OLDER_TRAEFIKS); do \
 		../scripts/tool traefik $$release >/dev/null; \
 		TRAEFIK_VERSION=$$release go test -count=1 -timeout=30m ./...; \
@@ -27,6 +28,10 @@ tools:
 # Two gateways drain one bucket. With KEEP=1 they stay up.
 demo: tools
 	@cd e2e && go run ./cmd/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+# Two gateways under load while Redis fails and Traefik reloads: make soak ARGS='-seed 7'
+soak: tools
+	@cd e2e && go run ./cmd/soak $(ARGS)
 
 # ARGS go to the benchmark: make bench ARGS='-rows ^many$$ -profile /tmp/cpu'
 bench: tools

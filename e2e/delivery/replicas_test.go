@@ -18,7 +18,6 @@ import (
 const (
 	exampleBurst    = 5 // of the limit per X-User-Id with which each way of installing ends
 	examplePassword = "change-me"
-	exampleHost     = "Host: whoami.localhost"
 )
 
 // replicas are the addresses of Traefik processes that were started as a user would start them,
@@ -41,7 +40,7 @@ func onLoopback(flags ...string) func(addr string) []string {
 }
 
 func (r replicas) request(i int, user string, headers ...string) *http.Request {
-	request := harness.NewRequest(http.MethodGet, "http://"+r[i%len(r)], append([]string{exampleHost}, headers...)...)
+	request := harness.NewRequest(http.MethodGet, "http://"+r[i%len(r)], headers...)
 	request.Header.Set("X-User-Id", user)
 	return request
 }

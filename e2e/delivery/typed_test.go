@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
 	"github.com/ratelimiter/ratelimiter/internal/testbed"
 )
 
@@ -21,23 +22,22 @@ var understood = map[string]struct {
 	options options
 	header  string
 }{
-	"quoted":        {options{"rate": `"10"`}, rateIs + "10"},
-	"decimal":       {options{"rate": "0.5"}, rateIs + "0.5"},
-	"exponent":      {options{"rate": "1e3"}, rateIs + "1000"},
-	"whole-float":   {options{"rate": "1", "burst": "20.0"}, burstIs + "20"},
-	"burst-1e3":     {options{"rate": "1", "burst": "1e3"}, burstIs + "1000"},
-	"leading-zero":  {options{"rate": "1", "burst": `"010"`}, burstIs + "10"},
-	"padded":        {options{"rate": `" 10 "`}, rateIs + "10"},
-	"millions":      {options{"rate": "1", "burst": "25000000"}, leftIs + "24999999"},
-	"largest":       {options{"rate": "1000000", "burst": "9007199254740991"}, leftIs + "9007199254740990"},
-	"bare-period":   {options{"rate": "120", "period": "60"}, rateIs + "2"},
-	"days":          {options{"rate": "86400", "period": "1d"}, rateIs + "1"},
-	"capital-true":  {options{"rate": "1", "hideHeaders": "True"}, leftIs},
-	"quoted-false":  {options{"rate": "1", "hideHeaders": `"false"`}, leftIs + "0"},
-	"upper-case":    {options{"RATE": "7", "HEADERS.FORMAT": "GitHub"}, "X-RateLimit-Limit: 7"},
-	"lower-case":    {options{"replenishrate": "7", "burstcapacity": "9", "algorithm": "tokenbucket"}, burstIs + "9"},
-	"status":        {options{"rate": "1", "burst": "0", "response.status": `"429"`, "response.headers.X-Code": "42"}, "X-Code: 42"},
-	"numbered-tier": {options{"rate": "1", "tierSource": "header:X-Plan", "tiers.2.rate": "50"}, rateIs + "50"},
+	"quoted":       {options{"rate": `"10"`}, rateIs + "10"},
+	"decimal":      {options{"rate": "0.5"}, rateIs + "0.5"},
+	"exponent":     {options{"rate": "1e3"}, rateIs + "1000"},
+	"whole-float":  {options{"rate": "1", "burst": "20.0"}, burstIs + "20"},
+	"burst-1e3":    {options{"rate": "1", "burst": "1e3"}, burstIs + "1000"},
+	"leading-zero": {options{"rate": "1", "burst": `"010"`}, burstIs + "10"},
+	"padded":       {options{"rate": `" 10 "`}, rateIs + "10"},
+	"millions":     {options{"rate": "1", "burst": "25000000"}, leftIs + "24999999"},
+	"largest":      {options{"rate": "1000000", "burst": "9007199254740991"}, leftIs + "9007199254740990"},
+	"bare-period":  {options{"rate": "120", "period": "60"}, rateIs + "2"},
+	"days":         {options{"rate": "86400", "period": "1d"}, rateIs + "1"},
+	"capital-true": {options{"rate": "1", "hideHeaders": "True"}, leftIs},
+	"quoted-false": {options{"rate": "1", "hideHeaders": `"false"`}, leftIs + "0"},
+	"upper-case":   {options{"RATE": "7", "HEADERS.FORMAT": "GitHub"}, "X-RateLimit-Limit: 7"},
+	"lower-case":   {options{"replenishrate": "7", "burstcapacity": "9", "algorithm": "tokenbucket"}, burstIs + "9"},
+	"status":       {options{"rate": "1", "burst": "0", "response.status": `"429"`, "response.headers.X-Code": "42"}, "X-Code: 42"},
 }
 
 // ambiguous holds what must be refused, and what the message must quote.
@@ -88,7 +88,7 @@ func TestOptionsAsTyped(t *testing.T) {
 				if c.options["burst"] == "0" {
 					status = 429
 				}
-				wantAnswer(t, gateway.Get("/"+name, "X-Plan: 2"), status, c.header)
+				wantAnswer(t, gateway.Get("/"+name), status, c.header)
 			})
 		}
 		for name, c := range ambiguous {
@@ -132,4 +132,15 @@ func typedConnections(t *testing.T) map[string]options {
 		maps.Copy(connections[name], typed)
 	}
 	return connections
+}
+
+// From a YAML file, Traefik passes on a placeholder for such a name. The tier would never match.
+func TestUnquotedNumberAsTierName(t *testing.T) {
+	t.Parallel()
+	gateway := harness.StartGateway(t, harness.GatewayOptions{Dynamic: harness.Routes(harness.StartBackend(t, nil), map[string]string{
+		"unquoted": "rate: 1, tierSource: 'header:X-Plan', tiers: {2: {rate: 50}}",
+		"quoted":   "rate: 1, tierSource: 'header:X-Plan', tiers: {'2': {rate: 50}}",
+	})})
+	wantDropped(t, gateway, "unquoted", "tiers", "quote")
+	wantAnswer(t, gateway.Get("/quoted", "X-Plan: 2"), 200, rateIs+"50")
 }

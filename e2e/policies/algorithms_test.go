@@ -36,18 +36,13 @@ var algorithmScenarios = []scenario{
 	{"sliding-closed", "algorithm: slidingWindow, rate: 5, burst: 0", refusesForGood},
 	{"leaky-closed", "algorithm: leakyBucket, rate: 5, burst: 0", refusesForGood},
 
-	{"fixed-midnight", "algorithm: fixedWindow, rate: 5, period: 1d, headers: {format: github}, " + perUser, func(r *route) {
+	{"fixed-midnight", "algorithm: fixedWindow, rate: 5, period: 1d, headers: {format: github}", func(r *route) {
 		const day = 24 * 60 * 60
-		r.onTime(func(user string) bool {
-			start := time.Now()
-			reset := r.number(r.get(user), "X-RateLimit-Reset")
-			// The time that the answer takes can add to the reset.
-			punctual := time.Since(start) < 50*time.Millisecond
-			if punctual && (reset%day != 0 || reset <= start.Unix() || reset > time.Now().Unix()+day) {
-				r.Errorf("the window resets at %v, want the next midnight UTC", time.Unix(reset, 0).UTC())
-			}
-			return punctual
-		})
+		start := time.Now().Unix()
+		reset := r.number(r.get(), "X-RateLimit-Reset")
+		if reset%day != 0 || reset <= start || reset > time.Now().Unix()+day {
+			r.Errorf("the window resets at %v, want the next midnight UTC", time.Unix(reset, 0).UTC())
+		}
 	}},
 
 	{"leaky-spacing", "algorithm: leakyBucket, rate: 4, burst: 8, " + perUser, func(r *route) {
@@ -155,8 +150,8 @@ func TestHeldClientThatDisconnectsStopsWaiting(t *testing.T) {
 
 	// Traefik logs a request once the middleware has let go of it.
 	g.Await("the held request to end", func() bool { return strings.Count(g.Log(), `"RequestPath":"/queue"`) == 3 })
-	if waited := time.Since(start); waited >= hold {
-		t.Errorf("the request was held for all of %v", waited)
+	if waited := time.Since(start); waited >= hold/2 {
+		t.Errorf("the request was held for %v after its client had left", waited)
 	}
 	if n := len(r.arrivals(user("ann"))); n != 1 {
 		t.Errorf("the backend saw %d requests, want 1", n)

@@ -3,9 +3,11 @@ package policies
 import (
 	"net/http"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/ratelimiter/ratelimiter/e2e/harness"
+	"github.com/ratelimiter/ratelimiter/internal/testbed"
 )
 
 var dryRunScenarios = []scenario{
@@ -56,6 +58,26 @@ var dryRunScenarios = []scenario{
 		r.want(r.get(user("ann"), user("bob")), http.StatusBadRequest)
 		r.wantOutcomes("default", outcomes{refused: 2})
 	}},
+}
+
+func TestAddingDryRunKeepsBucketsOnCluster(t *testing.T) {
+	t.Parallel()
+	const users = 20
+	backend := harness.StartBackend(t, nil)
+	enforced := hourly + ", " + perUser + ", " + harness.PatientRedis(harness.StartCluster(t, testbed.RedisOptions{}).Addrs()...)
+	g := harness.StartGateway(t, harness.GatewayOptions{Dynamic: harness.Routes(backend, map[string]string{"api": enforced})})
+	g.ServeMetrics()
+	r := &route{T: t, name: "api", gateways: []*harness.Gateway{g}}
+	for u := range users {
+		r.wantPassed(1, 1, user(u))
+	}
+
+	g.Reload(harness.Routes(backend, map[string]string{"api": enforced + ", limits: {trial: {dryRun: true, burst: 5, " + oneForAll + "}}"}))
+	for u := range users {
+		r.wantPassed(0, 1, user(u))
+		r.wantPassed(1, 1, user(users+u))
+	}
+	r.wantOutcomes("trial", outcomes{allowed: users + 5, wouldRefuse: users - 5})
 }
 
 // wantUntouched checks that a request passed with no sign of a limit.

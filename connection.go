@@ -170,7 +170,7 @@ func (v *validator) setFromURL(option string, options *Redis, name, value string
 		"timeout": &options.Timeout, "dialTimeout": &options.DialTimeout, "poolSize": &options.PoolSize,
 		"keyPrefix": &options.KeyPrefix, "readTimeout": &options.ReadTimeout, "writeTimeout": &options.WriteTimeout,
 		"minIdleConns": &options.MinIdleConns, "maxActiveConns": &options.MaxActiveConns,
-		"tls.ca": &options.TLS.ClientTLS.CA, "tls.cert": &options.TLS.ClientTLS.Cert, "tls.key": &options.TLS.ClientTLS.Key,
+		"tls.ca": &options.TLS.CA, "tls.cert": &options.TLS.Cert, "tls.key": &options.TLS.Key,
 		"sentinel.masterName": &options.Sentinel.MasterName,
 		"sentinel.username":   &options.Sentinel.Username, "sentinel.password": &options.Sentinel.Password,
 	}
@@ -187,7 +187,7 @@ func (v *validator) setFromURL(option string, options *Redis, name, value string
 	case names[index] == "endpoints":
 		options.Endpoints = append(options.Endpoints, value)
 	case names[index] == "tls.insecureSkipVerify":
-		options.TLS.ClientTLS.InsecureSkipVerify = v.boolean(option+": tls.insecureSkipVerify", value, false)
+		options.TLS.InsecureSkipVerify = v.boolean(option+": tls.insecureSkipVerify", value, false)
 	case *fields[names[index]] != "":
 		v.fail(option, "sets "+names[index]+", which is set elsewhere too; expected it once")
 	default:

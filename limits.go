@@ -33,6 +33,9 @@ const (
 // A limit's name goes into a structured header, which takes printable ASCII only.
 var limitName = regexp.MustCompile(`^[ -~]{1,64}$`)
 
+// What Traefik's file provider makes of a map key that is not a string.
+var lostName = regexp.MustCompile(`^<[\w.]+ Value>$`)
+
 type limit struct {
 	name      string
 	sources   []*source
@@ -69,6 +72,7 @@ func (v *validator) limits(p *policy, config *Config, keySource []string) {
 	}
 	sort.Strings(names)
 	for _, name := range names {
+		v.intactName("limits", name)
 		if !limitName.MatchString(name) {
 			v.reject("limits", name, "expected a name of 1 to 64 printable ASCII characters")
 		}
@@ -124,12 +128,19 @@ func (v *validator) tiers(p *policy, l *limit, path string, tiers map[string]*Ti
 	sort.Strings(names)
 	l.tiers = map[string]*store.Plan{}
 	for _, name := range names {
+		v.intactName(path, name)
 		// A tier's name may be a client's key, so messages show only its start.
 		shown := name
 		if len(name) > 16 {
 			shown = name[:8] + "..."
 		}
 		l.tiers[tierValue(p.tierSource, name)] = v.tier(l, path+"."+shown, tiers[name], own)
+	}
+}
+
+func (v *validator) intactName(option, name string) {
+	if lostName.MatchString(name) {
+		v.fail(option, "Traefik lost a name that YAML read as a number, a boolean or a date; expected quotes around it")
 	}
 }
 

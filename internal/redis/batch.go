@@ -17,7 +17,10 @@ const (
 	retryPause   = 5 * time.Millisecond
 )
 
-var errTimeout = errors.New("no answer within redis.timeout")
+var (
+	errTimeout = errors.New("no answer within redis.timeout")
+	errMoving  = errors.New("its keys are being moved")
+)
 
 // Batch is one call of the script, shared by requests that arrived together.
 type Batch struct {
@@ -31,6 +34,7 @@ type Batch struct {
 
 	bySource bool // sent with EVAL
 	asking   bool // sent after ASKING
+	asked    bool // the reply to ASKING has come
 	hops     int
 
 	started  time.Time
@@ -129,6 +133,7 @@ func finish(b *Batch) {
 	b.finished = true
 	b.sealed = true
 	b.timer.Stop()
+	b.timer = nil // under Yaegi its closure holds the callers' variables, and through them the batch before
 	close(b.done)
 }
 
@@ -165,12 +170,13 @@ func seal(c *Client, s *server) ([]*Batch, *link) {
 }
 
 // retryAlone repeats one request of a batch that did not run. While a Cluster
-// moves a slot, it refuses calls whose keys are on both sides, which the keys of
-// one request seldom are.
+// moves a slot, it refuses a call with several keys unless all exist on one side.
+// A single key always gets through; stacked limits may have to wait for the move.
 func retryAlone(c *Client, b *Batch, keys []string, data, group string) *Batch {
 	for pause := time.Duration(0); b.again; pause += retryPause {
 		// Stop early enough that the timeout is not blamed on a healthy server.
 		if time.Since(b.started)+pause > c.timeout*3/4 {
+			giveUp(c, group)
 			return nil
 		}
 		time.Sleep(pause)
@@ -183,6 +189,12 @@ func retryAlone(c *Client, b *Batch, keys []string, data, group string) *Batch {
 		return nil
 	}
 	return b
+}
+
+func giveUp(c *Client, group string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reportError(c, c.shards[tagOf(group)%len(c.shards)].server, "turned a call away until redis.timeout", errMoving)
 }
 
 func openAlone(c *Client, keys []string, data, group string, started time.Time) (*Batch, *server) {

@@ -31,7 +31,7 @@ func tagOf(group string) int {
 	return int(crc32.ChecksumIEEE([]byte(group)) % uint32(len(hashTags)))
 }
 
-// askSlots returns the master of each hash tag, or nil if addr is not in a Cluster.
+// askSlots returns the master of each hash tag ("" if it has none), or nil if addr is not in a Cluster.
 func askSlots(conn redigo.Conn, addr string, wasCluster bool) ([]string, error) {
 	reply, err := conn.Do("CLUSTER", "SLOTS")
 	if err != nil {
@@ -45,10 +45,6 @@ func askSlots(conn redigo.Conn, addr string, wasCluster bool) ([]string, error) 
 		return nil, errNoSlots
 	}
 	masters := make([]string, len(hashTags))
-	for tag := range masters {
-		// Whoever was asked answers for a slot without a master, with CLUSTERDOWN or MOVED.
-		masters[tag] = addr
-	}
 	for _, item := range ranges {
 		if !assignRange(masters, item, addr) {
 			return nil, errSlotsShape
@@ -88,8 +84,11 @@ func assignRange(masters []string, item interface{}, asked string) bool {
 	return true
 }
 
-// nodeAddr joins what a node announced. An empty host means the host that was asked.
+// nodeAddr joins what a node announced. An empty host means the host that was asked, and "?" an unknown node.
 func nodeAddr(host, port, asked string) string {
+	if host == "?" {
+		return ""
+	}
 	if host == "" {
 		host, _, _ = net.SplitHostPort(asked)
 	}
@@ -98,6 +97,10 @@ func nodeAddr(host, port, asked string) string {
 
 func isRedirection(code string) bool {
 	return code == "MOVED" || code == "ASK" || code == "TRYAGAIN"
+}
+
+func isUnassigned(err error) bool {
+	return strings.HasPrefix(err.Error(), "CLUSTERDOWN Hash slot not served")
 }
 
 // redirect follows "MOVED slot host:port" for good and "ASK slot host:port" for this batch.

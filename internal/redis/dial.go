@@ -86,7 +86,7 @@ func probe(c *Client, conn redigo.Conn, tag string) error {
 	if err != nil && errorCode(err) == "NOSCRIPT" {
 		_, err = conn.Do("EVAL", c.script, 1, key)
 	}
-	if err != nil && tag != "" && isRedirection(errorCode(err)) {
+	if err != nil && tag != "" && (isRedirection(errorCode(err)) || isUnassigned(err)) {
 		return nil
 	}
 	return err

@@ -52,13 +52,13 @@ func deliver(c *Client, s *server, l *link, reply interface{}, err error) bool {
 		return false
 	}
 	b := l.pending[0]
-	if b.asking {
-		b.asking = false // this answered ASKING; the call's own reply follows
+	if b.asking && !b.asked {
+		b.asked = true
 		return true
 	}
 	l.pending = l.pending[1:]
 	if err != nil || b.finished || len(raw) != 8*(1+ValuesPerKey*len(b.keys)) {
-		handleRefusal(c, s, b, err)
+		handleRefusal(c, s, l, b, err)
 	} else {
 		b.Values = values
 		b.Elapsed = time.Since(b.started)
@@ -69,22 +69,27 @@ func deliver(c *Client, s *server, l *link, reply interface{}, err error) bool {
 }
 
 // handleRefusal acts on any reply but the script's own. The caller holds Client.mu.
-func handleRefusal(c *Client, s *server, b *Batch, err error) {
+func handleRefusal(c *Client, s *server, l *link, b *Batch, err error) {
 	if b.finished {
 		return
 	}
 	if err == nil {
 		reportError(c, s, "gave an unexpected reply", errShape)
 		finish(b)
+		closeLink(s, l) // later replies might be out of step
 		return
 	}
 	code := errorCode(err)
 	switch {
-	case code == "NOSCRIPT" && b.hops < maxHops:
+	case code == "NOSCRIPT" && !b.bySource:
 		b.bySource = true
 		resend(c, s, b)
 	case c.cluster && isRedirection(code):
 		redirect(c, s, b, err)
+	case isUnassigned(err):
+		c.stale = true
+		finish(b)
+		reportError(c, s, "could not decide", err)
 	case code == "CROSSSLOT" || isRedirection(code):
 		c.stale = true
 		finish(b)
@@ -103,6 +108,7 @@ func errorCode(err error) string {
 // resend repeats a batch that Redis has said it did not run.
 func resend(c *Client, s *server, b *Batch) {
 	b.hops++
+	b.asked = false
 	b.timer.Stop()
 	arm(c, s, b)
 	go send(c, s, []*Batch{b})

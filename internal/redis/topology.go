@@ -137,7 +137,15 @@ func setMasters(c *Client, masters []string) {
 	}
 }
 
+// serverAt gives keys without a master a server that is down for good, and has the topology looked up again.
 func serverAt(c *Client, addr string) *server {
+	if addr == "" {
+		c.stale = true
+		if due(&c.notices) {
+			log.Print("ratelimiter: some slots of the Redis Cluster have no master, so onRedisError applies to their keys")
+		}
+		return &server{down: true, stats: newStats()}
+	}
 	s := c.servers[addr]
 	if s == nil {
 		s = &server{addr: addr, stats: newStats()}

@@ -62,7 +62,7 @@ func Bool(text string) (bool, error) {
 func Duration(text string, most time.Duration) (time.Duration, error) {
 	text = strings.Join(strings.Fields(text), "")
 	if strings.HasSuffix(text, "M") {
-		return 0, errors.New("M could mean minutes or months: expected m for minutes, or days such as 30d")
+		return 0, errors.New("a capital M could mean minutes or months: expected m for minutes, or days such as 30d")
 	}
 	nanoseconds, ok := parseDuration(strings.ToLower(text))
 	if !ok {

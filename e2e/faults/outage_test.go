@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -27,12 +28,12 @@ func runCases(t *testing.T, cases map[string]func() (options string, test func(r
 		limiters[name], tests[name] = prepare()
 	}
 	gateways := startPair(t, limiters)
+	// With t.Parallel the cases would queue behind other tests, while their gateways went on logging.
+	var running sync.WaitGroup
 	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(gateways.route(t, name))
-		})
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(gateways.route(t, name)) }) })
 	}
+	running.Wait()
 }
 
 func TestRestart(t *testing.T) {

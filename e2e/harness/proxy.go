@@ -30,14 +30,13 @@ type Proxy struct {
 // StartProxy listens on a free address.
 func StartProxy(t testbed.T, target string) *Proxy {
 	t.Helper()
-	return StartProxyAt(t, testbed.FreeAddr(t), target)
-}
-
-// StartProxyAt listens on the given address.
-func StartProxyAt(t testbed.T, addr, target string) *Proxy {
-	t.Helper()
-	listener, err := net.Listen("tcp", addr)
-	testbed.Must(t, err)
+	addr := testbed.FreeAddr(t)
+	// A process that is being forked can hold the socket with which FreeAddr tried the port for a moment.
+	var listener net.Listener
+	testbed.Eventually(t, "a listener on "+addr, func() bool {
+		listener, _ = net.Listen("tcp", addr)
+		return listener != nil
+	})
 	p := &Proxy{Addr: addr, target: target, clients: map[net.Conn]bool{}}
 	t.Cleanup(func() {
 		_ = listener.Close()

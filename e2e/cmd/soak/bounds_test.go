@@ -7,8 +7,9 @@ import (
 )
 
 func TestCheckFindsBreaches(t *testing.T) {
-	at := func(second time.Duration, n int) []span {
-		return slices.Repeat([]span{{second * time.Second, second * time.Second}}, n)
+	at := func(second, n int) []span {
+		moment := time.Duration(second) * time.Second
+		return slices.Repeat([]span{{moment, moment}}, n)
 	}
 	faults := []span{{100 * time.Second, 110 * time.Second}}
 	for name, c := range map[string]struct {

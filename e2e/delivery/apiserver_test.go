@@ -101,3 +101,18 @@ func (a apiServer) binaryField(namespace, resource, path string) string {
 	testbed.Must(a.t, err)
 	return string(value)
 }
+
+// With an API server at hand, what is tested in each format is tested as a Middleware resource too.
+func init() {
+	formats = append(formats, format{
+		name: "crd", example: "kubernetes.yaml", reference: "default-%s@kubernetescrd",
+		middleware: func(name string, options options) string {
+			return fmt.Sprintf("---\napiVersion: traefik.io/v1alpha1\nkind: Middleware\nmetadata: {name: %s}\nspec:\n  plugin:\n%s", name, options.yaml("    "))
+		},
+		provide: func(t *testing.T, config string) (flags, env []string) {
+			kube := startAPIServer(t)
+			kube.apply("default", config)
+			return []string{"--providers.kubernetescrd"}, kube.env
+		},
+	})
+}

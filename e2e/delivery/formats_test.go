@@ -25,7 +25,7 @@ type format struct {
 	provide func(t *testing.T, config string) (flags, env []string)
 }
 
-// With the tag "all", kubernetes_test.go adds Kubernetes resources.
+// With the tag "all", apiserver_test.go adds Kubernetes resources.
 var formats = []format{
 	{
 		name: "yaml", example: "dynamic.yml", reference: "%s@file", preamble: "http:\n  middlewares:\n",

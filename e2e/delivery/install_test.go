@@ -32,11 +32,7 @@ func TestInstallPage(t *testing.T) {
 			writeFile(t, dir, "dynamic.yml", dynamic)
 			var gateways replicas
 			for range 2 {
-				gateways.start(t, dir, []string{"RATELIMITER_REDIS_URL=redis://" + patient(redis)}, func(addr string) []string {
-					static := strings.Replace(docBlock(t, "install.md", "traefik.yml"), ":8081", addr, 1) +
-						"global: {checkNewVersion: false, sendAnonymousUsage: false}\n"
-					return []string{"--configFile=" + writeFile(t, t.TempDir(), "traefik.yml", static)}
-				})
+				gateways.start(t, dir, []string{"RATELIMITER_REDIS_URL=redis://" + patient(redis)}, fromFile(t, docBlock(t, "install.md", "traefik.yml")))
 			}
 			gateways.wantSharedBucket(t, "alice", exampleBurst)
 		})

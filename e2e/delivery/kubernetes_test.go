@@ -179,17 +179,3 @@ func deployApplication(t *testing.T, kube apiServer, namespace, backendURL, midd
 	kube.apply(namespace, middleware)
 	kube.apply(namespace, harness.Example(t, "kubernetes/ingressroute.yaml", "whoami.localhost", namespace))
 }
-
-func init() {
-	formats = append(formats, format{
-		name: "crd", example: "kubernetes.yaml", reference: "default-%s@kubernetescrd",
-		middleware: func(name string, options options) string {
-			return fmt.Sprintf("---\napiVersion: traefik.io/v1alpha1\nkind: Middleware\nmetadata: {name: %s}\nspec:\n  plugin:\n%s", name, options.yaml("    "))
-		},
-		provide: func(t *testing.T, config string) (flags, env []string) {
-			kube := startAPIServer(t)
-			kube.apply("default", config)
-			return []string{"--providers.kubernetescrd"}, kube.env
-		},
-	})
-}

@@ -39,6 +39,14 @@ func onLoopback(flags ...string) func(addr string) []string {
 	}
 }
 
+// fromFile does the same for a static configuration from the docs.
+func fromFile(t *testing.T, static string) func(addr string) []string {
+	return func(addr string) []string {
+		content := strings.Replace(static, ":8081", addr, 1) + "global: {checkNewVersion: false, sendAnonymousUsage: false}\n"
+		return []string{"--configFile=" + writeFile(t, t.TempDir(), "traefik.yml", content)}
+	}
+}
+
 func (r replicas) request(i int, user string, headers ...string) *http.Request {
 	request := harness.NewRequest(http.MethodGet, "http://"+r[i%len(r)], headers...)
 	request.Header.Set("X-User-Id", user)

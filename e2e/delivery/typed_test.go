@@ -37,7 +37,6 @@ var understood = map[string]struct {
 	"quoted-false": {options{"rate": "1", "hideHeaders": `"false"`}, leftIs + "0"},
 	"upper-case":   {options{"RATE": "7", "HEADERS.FORMAT": "GitHub"}, "X-RateLimit-Limit: 7"},
 	"lower-case":   {options{"replenishrate": "7", "burstcapacity": "9", "algorithm": "tokenbucket"}, burstIs + "9"},
-	"status":       {options{"rate": "1", "burst": "0", "response.status": `"429"`, "response.headers.X-Code": "42"}, "X-Code: 42"},
 }
 
 // ambiguous holds what must be refused, and what the message must quote.
@@ -74,7 +73,7 @@ func TestOptionsAsTyped(t *testing.T) {
 			middlewares[name] = options{"rate": "1", "period": "1h", "keySource": list}
 		}
 		for name, body := range bodies {
-			middlewares[name] = options{"rate": "1", "burst": "0", "response.body": "'" + body + "'"}
+			middlewares[name] = options{"rate": "1", "burst": "0", "response.status": `"420"`, "response.headers.X-Code": "42", "response.body": "'" + body + "'"}
 		}
 		config := f.preamble + f.middleware("metrics", options{"metrics": "true"})
 		for name, options := range middlewares {
@@ -84,11 +83,7 @@ func TestOptionsAsTyped(t *testing.T) {
 
 		for name, c := range understood {
 			t.Run(name, func(t *testing.T) {
-				status := 200
-				if c.options["burst"] == "0" {
-					status = 429
-				}
-				wantAnswer(t, gateway.Get("/"+name), status, c.header)
+				wantAnswer(t, gateway.Get("/"+name), 200, c.header)
 			})
 		}
 		for name, c := range ambiguous {
@@ -104,7 +99,7 @@ func TestOptionsAsTyped(t *testing.T) {
 				t.Errorf("%s: the body is %q, want %q", name, got.Body, body)
 			}
 		}
-		wantAnswer(t, gateway.Get("/json"), 429, "Content-Type: application/json")
+		wantAnswer(t, gateway.Get("/json"), 420, "Content-Type: application/json", "X-Code: 42")
 		for name := range connections {
 			if status := gateway.Get("/" + name).Status; status != 200 {
 				t.Errorf("%s: status %d, want 200 from Redis. %s", name, status, routerError(t, gateway, name))

@@ -3,6 +3,7 @@ package limits
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -21,7 +22,6 @@ var badConfigurations = [][2]string{
 	{"rate: fast", "rate + fast + number"},
 	{"rate: NaN", "rate + NaN"},
 	{"rate: Inf", "rate + Inf"},
-	{"rate: [1, 2]", "rate"},
 	{"rate: 1, burts: 5", "burts + did you mean burst"},
 	{"rate: 1, burst: -1", "burst + -1"},
 	{"rate: 1, burst: 1.5", "burst + 1.5 + whole"},
@@ -42,7 +42,6 @@ var badConfigurations = [][2]string{
 	{"rate: 1, ipStrategy: {depth: -1}", "ipStrategy.depth + -1"},
 	{"rate: 1, ipStrategy: {excludedIPs: [10.0.0.0/33]}", "ipStrategy.excludedIPs + 10.0.0.0/33"},
 	{"rate: 1, ipStrategy: {ipv6Subnet: 129}", "ipStrategy.ipv6Subnet + 129 + 128"},
-	{"rate: 1, ipStrategy: 2", "ipStrategy"},
 	{"rate: 1, hideHeaders: maybe", "hideHeaders + maybe + true"},
 	{"rate: 1, headers: {format: gitlab}", "headers.format + gitlab + github"},
 	{"rate: 1, headers: {remain: X-Left}", "headers.remain + did you mean remaining"},
@@ -72,6 +71,9 @@ var badConfigurations = [][2]string{
 	{"rate: 1, redis: {$AT, timeout: 1s, readTimeout: 1s}", "timeout + readTimeout"},
 }
 
+// Traefik rejects a value of the wrong shape before the plugin sees it, and names the option alone.
+var misshapenConfigurations = map[string]string{"rate": "rate: [1, 2]", "ipstrategy": "rate: 1, ipStrategy: 2"}
+
 // A switch makes no other option invalid, and letter case makes no difference.
 var goodConfigurations = []string{
 	"rate: 1",
@@ -88,7 +90,7 @@ func TestConfigurationErrors(t *testing.T) {
 	t.Parallel()
 	addr := testbed.StartRedis(t, testbed.RedisOptions{}).Addr
 	expand := strings.NewReplacer("$AT", "endpoints: ['"+addr+"']", "$ADDR", addr).Replace
-	limiters := map[string]string{}
+	limiters := maps.Clone(misshapenConfigurations)
 	for i, bad := range badConfigurations {
 		limiters[fmt.Sprint("bad", i)] = expand(bad[0])
 	}
@@ -105,7 +107,6 @@ func TestConfigurationErrors(t *testing.T) {
 			t.Errorf("%s: status %d and the error %q, want 404 and a logged error that names the middleware", bad[0], status, message)
 			continue
 		}
-		t.Logf("%s\n\t%s", bad[0], explanation)
 		for words := range strings.SplitSeq(bad[1], " + ") {
 			if !strings.Contains(explanation, words) {
 				t.Errorf("%s: %q lacks %q", bad[0], explanation, words)
@@ -116,6 +117,11 @@ func TestConfigurationErrors(t *testing.T) {
 		name := fmt.Sprint("good", i)
 		if message, status := routerError(t, gateway, name), gateway.Get("/"+name).Status; message != "" || status == http.StatusNotFound {
 			t.Errorf("%s: status %d and the error %q", good, status, message)
+		}
+	}
+	for option, misshapen := range misshapenConfigurations {
+		if message := routerError(t, gateway, option); !strings.Contains(strings.ToLower(message), option) {
+			t.Errorf("%s: the error is %q", misshapen, message)
 		}
 	}
 	if leaks := gateway.Logged("error", secret); len(leaks) > 0 {

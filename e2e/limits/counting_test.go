@@ -70,8 +70,8 @@ var countingScenarios = []scenario{
 	{name: "burst-below-the-rate", chain: limiter("rate: 10, burst: 2"), check: firstAnswer(burstCapacity, "2", remaining, "1")},
 	{name: "period-in-seconds", chain: limiter("rate: 30, period: 60"), check: firstAnswer(burstCapacity, "30", replenishRate, "0.5")},
 	{name: "period-in-milliseconds", chain: limiter("rate: 1, period: 100ms"), check: firstAnswer(replenishRate, "10")},
-	{name: "ahead-of-retry", chain: append(limiter(hourly+"burst: 10"), "retry: {attempts: 3}"), service: "flaky", check: func(r *route) {
-		// Two of three servers are down, so each request after a gateway's first fails twice.
+	{name: "ahead-of-retry", chain: append(limiter(hourly+"burst: 10"), "retry: {attempts: 5}"), service: "flaky", check: func(r *route) {
+		// Two of three servers are down, so a request fails twice on average, and four times at most.
 		for left := 9; left > 3; left-- {
 			r.want(r.send(), ok, remaining, fmt.Sprint(left), burstCapacity, "10")
 		}

@@ -1,10 +1,14 @@
 package limits
 
 import (
+	"encoding/binary"
 	"fmt"
+	"math"
 	"net/http"
 	"testing"
 	"time"
+
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/ratelimiter/ratelimiter/e2e/harness"
 	"github.com/ratelimiter/ratelimiter/internal/testbed"
@@ -17,6 +21,32 @@ func (s site) scriptRuns(do func()) int {
 	return harness.Calls("time", s.redis) - before
 }
 
+// A ledger follows a stored bucket that stays far from full, so that all its refill can be accounted for.
+type ledger struct {
+	route               *route
+	redis               *testbed.Redis
+	key                 string
+	rate, tokens, stamp float64
+}
+
+func (s site) openLedger(r *route, rate, tokens float64) ledger {
+	clock, err := redis.Float64s(s.redis.Try("TIME"))
+	testbed.Must(r, err)
+	l := ledger{r, s.redis, keyName(r.path[1:]+"@file", "ip", "127.0.0.1"), rate, tokens, clock[0]*1e6 + clock[1]}
+	value, err := binary.Append(nil, binary.LittleEndian, []float64{l.tokens, l.stamp})
+	testbed.Must(r, err)
+	s.redis.Do("SET", l.key, value)
+	return l
+}
+
+// debited returns the tokens that have been taken and not handed back.
+func (l ledger) debited() int {
+	var stored struct{ Tokens, Stamp float64 }
+	_, err := binary.Decode([]byte(l.redis.Text("GET", l.key)), binary.LittleEndian, &stored)
+	testbed.Must(l.route, err)
+	return int(math.Round(l.tokens + l.rate*(stored.Stamp-l.stamp)/1e6 - stored.Tokens))
+}
+
 func TestFastPath(t *testing.T) {
 	t.Parallel()
 	const byUser = ", keySource: ['header:X-User-Id']"
@@ -25,6 +55,7 @@ func TestFastPath(t *testing.T) {
 		"remembered-refusals": hourly + "burst: 1",
 		"slow-limits-exact":   "rate: 19, burst: 1000000",
 		"leases":              "rate: 100000, burst: 200000",
+		"hand-back":           "rate: 1000, burst: 1000000000",
 		"never-too-many":      "rate: 200, burst: 400",
 		"never-too-few":       "rate: 400, burst: 100",
 	})
@@ -74,6 +105,21 @@ func TestFastPath(t *testing.T) {
 	s.run(t, "slow-limits-exact", func(r *route) { r.wantBetween("scripts", float64(inSequence(r)), hotRequests, hotRequests) })
 	s.run(t, "leases", func(r *route) {
 		testbed.Eventually(r, "four requests or more for a script", func() bool { return 4*inSequence(r) <= hotRequests })
+	})
+
+	s.run(t, "hand-back", func(r *route) {
+		testbed.Eventually(r, "a lease whose rest comes back in full", func() bool {
+			ledger, passed := s.openLedger(r, 1000, 900_000_000), 0
+			for ledger.debited() == passed && passed < hotRequests {
+				passed += r.gateways[0].Passed(1, r.path)
+			}
+			leased := ledger.debited() - passed
+			time.Sleep(300 * time.Millisecond)
+			r.wantBetween("tokens leased", float64(leased), 0, 1000*0.1)
+			r.wantBetween("tokens debited in the end", float64(ledger.debited()), float64(passed), float64(passed)+1000*0.1)
+			// A hand-back that a busy machine has delayed is rightly cut.
+			return r.Failed() || leased > 0 && ledger.debited() == passed
+		})
 	})
 
 	s.run(t, "never-too-many", func(r *route) {

@@ -50,16 +50,18 @@ func start(t testbed.T) *demo {
 func (d *demo) drainAndRefill() {
 	fmt.Println("\nOne user calls the two gateways in turn, and drains one bucket:")
 	var last harness.Response
-	for refused := 0; refused < 4; {
+	refused, asked := 0, 0
+	for refused < 4 {
+		scripts := harness.Calls("evalsha", d.redis)
 		if last = d.call("alice"); last.Status == http.StatusTooManyRequests {
 			refused++
+			asked += harness.Calls("evalsha", d.redis) - scripts
 		}
 		if d.sent > 50 {
 			d.t.Fatalf("The bucket does not run empty.")
 		}
 	}
-	fmt.Printf("Redis ran %d scripts for these %d requests, since a gateway remembers a refusal.\n",
-		harness.Calls("time", d.redis), d.sent)
+	fmt.Printf("Redis was asked for %d of these %d refusals: a gateway remembers that a bucket is empty.\n", asked, refused)
 
 	retryAfter, err := strconv.Atoi(last.Header.Get("Retry-After"))
 	testbed.Must(d.t, err)

@@ -40,7 +40,10 @@ func parseLogLine(text string) LogLine {
 	// Traefik 2 writes "msg" and "warning", Traefik 3 "message" and "warn".
 	var entry struct{ Level, Message, Msg, Error, Plugin string }
 	if json.Unmarshal([]byte(text), &entry) != nil {
-		return LogLine{Message: strings.TrimSpace(text)}
+		// Traefik 2 logs its first line before it has set the format.
+		_, rest, _ := strings.Cut(text, " level=")
+		level, _, _ := strings.Cut(rest, " ")
+		return LogLine{Level: level, Message: strings.TrimSpace(text)}
 	}
 	return LogLine{
 		Level:   strings.TrimSuffix(entry.Level, "ing"),

@@ -162,10 +162,14 @@ func testResharding(t *testing.T, options testbed.RedisOptions) {
 	t.Run("under load", func(t *testing.T) {
 		r := gateways.route(t, "api")
 		clients := r.expectSharedByMany()
-		keys := cluster.Keys("*")
+		var slots []int
+		for _, client := range clients[:40] {
+			_, slot := locate(r, cluster, client)
+			slots = append(slots, slot)
+		}
 		stop := startLoad(r, func(i int) string { return clients[i/2%len(clients)] })
-		for _, key := range keys[:min(len(keys), 100)] {
-			cluster.Migrate(cluster.Slot(key)).Finish()
+		for _, slot := range slots {
+			cluster.Migrate(slot).Finish()
 		}
 		passed := stop()[http.StatusOK]
 		for _, client := range clients {

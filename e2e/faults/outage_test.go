@@ -227,7 +227,6 @@ func TestErrorReplies(t *testing.T) {
 			return err == nil
 		})
 	}
-	allSlots := func(verb string) action { return run("CLUSTER", verb, 0, harness.Slots-1) }
 	masterHost, masterPort, _ := net.SplitHostPort(testbed.FreeAddr(t))
 	_, busPort, _ := net.SplitHostPort(testbed.FreeAddr(t))
 
@@ -255,7 +254,8 @@ func TestErrorReplies(t *testing.T) {
 		},
 		"CLUSTERDOWN": {
 			args:    []string{"--cluster-enabled", "yes", "--cluster-port", busPort},
-			prepare: allSlots("ADDSLOTSRANGE"), begin: allSlots("DELSLOTSRANGE"), clear: allSlots("ADDSLOTSRANGE"),
+			prepare: run("CLUSTER", "ADDSLOTSRANGE", 0, harness.Slots-1),
+			begin:   run("CLUSTER", "DELSLOTS", 0), clear: run("CLUSTER", "ADDSLOTS", 0),
 		},
 	} {
 		cases[cause] = func() (string, func(route)) {

@@ -169,4 +169,12 @@ func (m Migration) Finish() {
 		node.Do("CLUSTER", "SETSLOT", m.slot, "NODE", c.ids[m.To])
 	}
 	c.owners[m.slot] = m.To
+
+	// Until all have heard of the new owner's epoch, the next move could take the same one and be undone by gossip.
+	epoch := func(node *testbed.Redis) int {
+		return Number(c.t, node.Text("CLUSTER", "INFO"), `cluster_current_epoch:(\d+)`)
+	}
+	for _, node := range c.Nodes {
+		node.Await("the nodes to agree on the epoch", func() bool { return epoch(node) == epoch(m.To) })
+	}
 }

@@ -91,6 +91,10 @@ func routes(c contender, s store, n int) *dynamic {
 
 // reloadTime polls more finely than Gateway.Reload does, and causes one reload where that causes two.
 func reloadTime(t testbed.T, s settings, gateway *harness.Gateway, config *dynamic) string {
+	// Without a default certificate Traefik makes an RSA key at each reload, which takes a random while.
+	certificate := harness.NewAuthority(t)
+	gateway.WriteConfig("tls.yml", fmt.Sprintf("tls: {stores: {default: {defaultCertificate: {certFile: %q, keyFile: %q}}}}",
+		certificate.CertFile, certificate.KeyFile))
 	return medianTime(s, func() {
 		added := len(config.routers)
 		config.router(fmt.Sprintf("added%d", added), pathRule(added))

@@ -12,7 +12,7 @@ func chart(results []result) []byte {
 		title, format string
 		figure        func(f, none figures) float64
 	}{
-		{"Requests a second (more is better)", "%.0f", func(f, _ figures) float64 { return f.perSecond }},
+		{"Requests a second", "%.0f", func(f, _ figures) float64 { return f.perSecond }},
 		{"Added CPU, µs a request", "%.1f", func(f, none figures) float64 { return max(0, f.cpu()-none.cpu()) }},
 		{"Redis CPU, µs a request", "%.2f", func(f, _ figures) float64 { return f.redisCPU }},
 	}

@@ -94,7 +94,7 @@ func (d *demo) stayUp() {
 	for _, gateway := range d.gateways {
 		fmt.Printf("  curl -i -H 'X-User-Id: alice' http://%s/api\n", gateway.Addr)
 	}
-	fmt.Printf("  for i in $(seq 10); do curl -H 'X-User-Id: bob' http://%s/api; echo; done\n", d.gateways[0].Addr)
+	fmt.Printf("  for i in $(seq 10); do curl -s -o /dev/null -w '%%{http_code}\\n' -H 'X-User-Id: bob' http://%s/api; done\n", d.gateways[0].Addr)
 	fmt.Printf("  %s -u redis://%s --scan\n", strings.TrimSuffix(testbed.Tool(d.t, "redis-server", ""), "server")+"cli", d.redis.Addr)
 	select {}
 }

@@ -2,123 +2,173 @@ package ratelimiter
 
 import (
 	"net/http"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/ratelimiter/ratelimiter/internal/clientip"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
-// chargesOf lists the buckets that a request draws on, and counts it for the limits that have none for it.
-// A status other than 0 means that the request is turned away without a look at any bucket.
-func chargesOf(p *policy, r *http.Request) (first *store.Charge, status int) {
-	if p.exempting && isExempt(p, r) {
-		return nil, 0
-	}
-	tierName := ""
-	single := true
-	if p.tierSource != nil {
-		tierName, single = p.tierSource.read(p.tierSource.lookup, r)
-	}
-	for i := len(p.limits) - 1; i >= 0; i-- {
-		l := p.limits[i]
-		plan := l.own
-		if l.tiers != nil {
-			if !single {
-				status = skip(l, http.StatusBadRequest, status)
+// What a limit does with a request, unless it turns it away with an HTTP status.
+const (
+	counted = iota
+	uncounted
+)
+
+var missingKeyStatus = map[int]int{deny: http.StatusForbidden, allow: uncounted}
+
+// resolveKeys is the stage that lists the buckets which a request draws on.
+func resolveKeys(h *hand) {
+	var (
+		p            *policy
+		l            *limit
+		s            *source
+		plan         *store.Plan
+		values       []string
+		value        string
+		key, group   string
+		status, i, k int
+	)
+	for {
+		j := <-arrivals
+		h.job = j
+		p = j.limiter.policy
+		r := new(store.Request)
+		r.Store = j.limiter.store
+		r.Caller = j
+		j.charges = r
+
+		i = len(p.limits)
+		if p.exempting && isExempt(p, j.request) {
+			i = 0
+		}
+		for i > 0 { // backwards, since a list grows at its front
+			i--
+			l = p.limits[i]
+			plan = l.own
+			key = ""
+			group = ""
+			status = counted
+			for k = 0; k < len(l.inputs); k++ {
+				s = l.inputs[k]
+				if s.read == nil {
+					values = j.request.Header[s.lookup.name]
+				} else {
+					values = s.read(s.lookup, j.request)
+				}
+				value = ""
+				if len(values) == 1 {
+					value = values[0]
+				} else if len(values) > 1 {
+					if !allEqual(values) {
+						status = http.StatusBadRequest
+						break
+					}
+					value = values[0]
+				}
+
+				if s.picksTier {
+					if other, found := l.tiers[value]; found {
+						plan = other
+					}
+					if plan == nil {
+						break
+					}
+					continue
+				}
+				if value != "" {
+					value = "=" + value
+				} else if p.onMissingKey == standIn {
+					// Another mark than a real value's, so that no client can name this bucket.
+					value = "@" + readIP(s.lookup, j.request)[0]
+				} else {
+					status = missingKeyStatus[p.onMissingKey]
+					break
+				}
+				if s.shared {
+					group += value
+				}
+				if l.combined {
+					// With lengths, no two lists of values give the same key.
+					value = strconv.Itoa(len(value)-1) + value
+				}
+				key += value
+			}
+			if plan == nil && (status == counted || l.tiers == nil) {
+				status = uncounted
+			} else if status == counted && plan.Burst == 0 {
+				status = closed(j, l)
+			}
+			if status != counted {
+				skip(j, l, status)
 				continue
 			}
-			if other, found := l.tiers[tierName]; found {
-				plan = other
-			}
-		}
-		if plan == nil {
-			status = skip(l, 0, status)
-			continue
-		}
-		key, keyStatus := keyOf(p, l.sources, r)
-		if key == "" {
-			status = skip(l, keyStatus, status)
-			continue
-		}
-		if plan.Burst == 0 {
-			if l.dryRun {
-				status = skip(l, http.StatusTooManyRequests, status)
+
+			c := new(store.Charge)
+			c.Plan = plan
+			c.Key = key
+			if l.apart && setApart(j, c, group) {
 				continue
 			}
-			if status == 0 {
-				status = http.StatusTooManyRequests
+			c.Next = r.First
+			r.First = c
+			if !l.apart {
+				r.Group = group
 			}
 		}
-		c := new(store.Charge)
-		c.Plan = plan
-		c.Key = key
-		c.Next = first
-		first = c
+
+		if r.First == nil || j.status != 0 {
+			store.Decided <- r
+		} else {
+			j.limiter.inbox <- r
+		}
 	}
-	return first, status
+}
+
+// allEqual is false where the backend might read another value than the limiter.
+func allEqual(values []string) bool {
+	for _, value := range values {
+		if value != values[0] {
+			return false
+		}
+	}
+	return true
+}
+
+// closed handles a burst of 0. An enforced limit keeps its charge, for the headers.
+func closed(j *job, l *limit) int {
+	if l.dryRun {
+		return http.StatusTooManyRequests
+	}
+	if j.status == 0 {
+		j.status = http.StatusTooManyRequests
+	}
+	return counted
 }
 
 func isExempt(p *policy, r *http.Request) bool {
 	if !p.exemptMethods[r.Method] && (p.exemptIPs == nil || !clientip.Contains(p.exemptIPs, clientip.Proven(p.strategy, r))) {
 		return false
 	}
-	for _, l := range p.limits {
-		atomic.AddInt64(&l.outcomes.Exempt, 1)
-	}
+	countExempt(p)
 	return true
 }
 
-// skip counts a request that a limit passes uncounted (status 0) or turns away, and returns the request's status.
-func skip(l *limit, status, soFar int) int {
+func countExempt(p *policy) {
+	for _, l := range p.limits {
+		atomic.AddInt64(&l.outcomes.Exempt, 1)
+	}
+}
+
+// skip counts a request that a limit passes uncounted or turns away.
+func skip(j *job, l *limit, status int) {
 	switch {
-	case status == 0:
+	case status == uncounted:
 		atomic.AddInt64(&l.outcomes.Exempt, 1)
 	case l.dryRun:
 		atomic.AddInt64(&l.outcomes.WouldRefuse, 1)
 	default:
 		atomic.AddInt64(&l.outcomes.Refused, 1)
-		return status
+		j.status = status
 	}
-	return soFar
-}
-
-// leaveUndecided fills in charges that no store has answered. Only a burst of 0 is known to refuse, unless all do.
-func leaveUndecided(first *store.Charge, refuseAll bool) {
-	for c := first; c != nil; c = c.Next {
-		c.Refused = refuseAll || c.Plan.Burst == 0
-		if !c.Refused {
-			c.Left = -1
-		}
-	}
-}
-
-// tally counts a decided request and returns its tightest enforced charge, if it has one:
-// the one that refuses longest, else the one with the fewest requests left.
-func tally(p *policy, first *store.Charge) (tightest *store.Charge) {
-	for c := first; c != nil; c = c.Next {
-		outcomes := p.tiers[c.Plan.ID].outcomes
-		counter := &outcomes.Allowed
-		if c.Refused {
-			counter = &outcomes.Refused
-		}
-		if !c.Plan.DryRun {
-			if tightest == nil || isTighter(c, tightest) {
-				tightest = c
-			}
-		} else if c.Refused {
-			counter = &outcomes.WouldRefuse
-		}
-		atomic.AddInt64(counter, 1)
-	}
-	return tightest
-}
-
-func isTighter(a, b *store.Charge) bool {
-	if a.Refused != b.Refused {
-		return a.Refused
-	}
-	if a.Refused {
-		return a.Retry > b.Retry
-	}
-	return a.Left/a.Plan.Cost < b.Left/b.Plan.Cost
 }

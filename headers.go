@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
@@ -82,40 +83,22 @@ func describeTier(limitName string, plan *store.Plan, window bool) *tierText {
 		span = plan.Burst * plan.Period / plan.Rate
 	}
 	text := &tierText{item: strconv.Quote(limitName)}
-	text.rate = []string{strconv.FormatFloat(plan.Rate*store.Second/plan.Period, 'f', -1, 64)}
+	text.rate = []string{strconv.FormatFloat(plan.Rate*clock.Second/plan.Period, 'f', -1, 64)}
 	text.burst = []string{strconv.FormatInt(int64(plan.Burst), 10)}
 	text.cost = []string{strconv.FormatInt(int64(plan.Cost), 10)}
 	text.policy = fmt.Sprintf("%s;q=%.0f;w=%d", text.item, math.Min(plan.Burst, largestInteger), seconds(span))
 	return text
 }
 
-// seconds rounds a span of store time up to whole seconds.
+// seconds rounds a span of the clock up to whole seconds.
 func seconds(span float64) int64 {
 	if span <= 0 {
 		return 0
 	}
-	if span >= largestInteger*store.Second {
+	if span >= largestInteger*clock.Second {
 		return largestInteger
 	}
-	return int64(math.Ceil(span / store.Second))
-}
-
-// describe tells the client of the tightest limit, or in the IETF format of all.
-func describe(p *policy, header http.Header, first, tightest *store.Charge) {
-	style := p.headers
-	if style.format == ietf {
-		describeIETF(p, header, first, tightest)
-		return
-	}
-	text := p.tiers[tightest.Plan.ID].text
-	header[style.remaining] = []string{strconv.FormatInt(int64(tightest.Left), 10)}
-	if style.format == github {
-		describeGitHub(header, text, tightest)
-		return
-	}
-	header[style.rate] = text.rate
-	header[style.burst] = text.burst
-	header[style.cost] = text.cost
+	return int64(math.Ceil(span / clock.Second))
 }
 
 func describeGitHub(header http.Header, text *tierText, c *store.Charge) {

@@ -3,8 +3,8 @@ package ratelimiter
 import (
 	"context"
 	"net/http"
-	"time"
 
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
@@ -47,24 +47,10 @@ const leakyBucketLua = `function(queue, stamp, past, rate, period, burst, cost, 
   return taken, math.max(0, left), left < cost and (queue + cost - burst) * perToken or 0, queue * perToken, queue, ''
 end`
 
-// waitForTurn returns how long it takes until all that is ahead of a request in its queues has left.
-func waitForTurn(p *policy, first *store.Charge) float64 {
-	wait := 0.0
-	for c := first; c != nil; c = c.Next {
-		if ahead := c.Reset - c.Plan.Cost*c.Plan.Period/c.Plan.Rate; ahead > wait && p.tiers[c.Plan.ID].paced {
-			wait = ahead
-		}
-	}
-	return wait
-}
-
 // hold waits, and reports whether the client is still there.
 func hold(w http.ResponseWriter, r *http.Request, wait float64) bool {
-	if wait < 1 {
-		return true
-	}
 	// Not a select statement, which Yaegi shares between goroutines.
-	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(wait)*time.Microsecond)
+	ctx, cancel := context.WithTimeout(r.Context(), clock.Duration(wait))
 	<-ctx.Done()
 	cancel()
 	if r.Context().Err() != nil {

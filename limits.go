@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/metrics"
 	"github.com/ratelimiter/ratelimiter/internal/scalar"
 	"github.com/ratelimiter/ratelimiter/internal/store"
@@ -27,7 +28,7 @@ const (
 	mostLimits       = 32
 	leastRate        = 1e-9
 	longestPeriod    = 366 * 24 * time.Hour
-	longestHold      = 60 * store.Second
+	longestHold      = 60 * clock.Second
 )
 
 // A limit's name goes into a structured header, which takes printable ASCII only.
@@ -44,13 +45,18 @@ type limit struct {
 	own       *store.Plan            // nil if unlimited
 	tiers     map[string]*store.Plan // likewise
 	outcomes  *metrics.Outcomes
+
+	inputs   []*source // the tier source, if it has tiers, and then sources
+	combined bool      // it has several sources
+	apart    bool      // see markSharedSources
 }
 
 // tier is what the HTTP side keeps about a plan.
 type tier struct {
-	outcomes *metrics.Outcomes
-	paced    bool
-	text     *tierText
+	allowed *int64
+	refused *int64
+	turn    float64 // if requests are held: the time between two
+	text    *tierText
 }
 
 func (v *validator) limits(p *policy, config *Config, keySource []string) {
@@ -87,9 +93,7 @@ func (v *validator) limits(p *policy, config *Config, keySource []string) {
 		v.known("limits."+name+".", options.Unknown, reflect.TypeOf(Limit{}))
 		v.limit(p, "limits."+name+".", name, options, dryRun)
 	}
-	if len(p.limits) > 1 {
-		p.stack = newStack(p.limits)
-	}
+	markSharedSources(p.limits)
 }
 
 func (v *validator) limit(p *policy, path, name string, options *Limit, dryRun bool) {
@@ -242,10 +246,24 @@ func addLimit(p *policy, l *limit, middleware string) {
 		plan.ID = len(p.tiers)
 		plan.Keep = keep
 		store.Prepare(plan, algorithm, scope)
-		t := &tier{outcomes: l.outcomes, paced: algorithm.Paced && !l.dryRun}
+		t := new(tier)
+		t.allowed = &l.outcomes.Allowed
+		t.refused = &l.outcomes.Refused
+		if l.dryRun {
+			t.refused = &l.outcomes.WouldRefuse
+		}
+		if algorithm.Paced {
+			t.turn = plan.Cost * plan.Period / plan.Rate
+		}
 		t.text = describeTier(l.name, plan, algorithm.Window)
 		p.tiers = append(p.tiers, t)
 	}
+	if l.tiers != nil {
+		picker := *p.tierSource
+		picker.picksTier = true
+		l.inputs = append(l.inputs, &picker)
+	}
+	l.inputs = append(l.inputs, l.sources...)
+	l.combined = len(l.sources) > 1
 	p.limits = append(p.limits, l)
-	p.paced = p.paced || algorithm.Paced && !l.dryRun
 }

@@ -36,7 +36,7 @@ func digestOfPolicy(t *testing.T, options string) *policy {
 	t.Helper()
 	p, err := newPolicy(configOf(t, options), "test", nil)
 	testbed.Must(t, err)
-	p.limits[0].sources = nil
+	p.limits[0].sources, p.limits[0].inputs = nil, nil
 	return p
 }
 

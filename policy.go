@@ -25,8 +25,6 @@ const (
 type policy struct {
 	limits []*limit
 	tiers  []*tier // of all limits, by Plan.ID
-	stack  *stack  // nil with a single limit
-	paced  bool    // some limit holds requests
 
 	tierSource   *source
 	onMissingKey int
@@ -82,6 +80,7 @@ func (v *validator) ipStrategy(options *IPStrategy) *clientip.Strategy {
 	strategy.Depth = int(v.whole("ipStrategy.depth", options.Depth, 0, 0, 1000))
 	strategy.Excluded = v.ranges("ipStrategy.excludedIPs", options.ExcludedIPs)
 	strategy.IPv6Subnet = int(v.whole("ipStrategy.ipv6Subnet", options.IPv6Subnet, 64, 0, 128))
+	strategy.Proxied = strategy.Depth > 0 || strategy.Excluded != nil
 	return strategy
 }
 

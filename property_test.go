@@ -54,8 +54,9 @@ func TestGoAndLuaAgree(t *testing.T) {
 				inLua.gateways[0].Table = newTable()
 			}
 			headers := []string{fmt.Sprint("User: ", random.Intn(2)), "Plan: " + []string{"own", "own", "own", "other"}[random.Intn(4)]}
-			a, goPassed := inGo.request(0, headers...)
-			b, luaPassed := inLua.request(0, headers...)
+			goJob, goPassed := inGo.request(0, headers...)
+			luaJob, luaPassed := inLua.request(0, headers...)
+			a, b := goJob.charges.First, luaJob.charges.First
 			same := goPassed == luaPassed
 			for ; exact && same && a != nil; a, b = a.Next, b.Next {
 				same = a.Refused == b.Refused && math.Abs(a.Left-b.Left) < 1e-6 && math.Abs(a.Retry-b.Retry) < 1 && math.Abs(a.Reset-b.Reset) < 1
@@ -115,16 +116,16 @@ func TestEachAlgorithmKeepsItsBound(t *testing.T) {
 		for i := 0; i < 150; i++ {
 			at += randomPause(random) / 4
 			g.advance(at)
-			c, passed := g.request(random.Intn(3))
+			j, passed := g.request(random.Intn(3))
 			if !passed && random.Intn(10) == 0 {
-				at += time.Duration(math.Ceil(c.Retry)) * time.Microsecond
+				at += time.Duration(math.Ceil(j.charges.First.Retry)+1) * time.Microsecond
 				g.advance(at)
-				if c, passed = g.request(random.Intn(3)); !passed {
+				if j, passed = g.request(random.Intn(3)); !passed {
 					t.Fatalf("seed %d, %s: refused after waiting as told", seed, options)
 				}
 			}
 			if passed {
-				times = append(times, g.now+waitForTurn(g.policy, c))
+				times = append(times, g.now+(<-j.done).wait)
 			}
 		}
 		if len(times) < 5 || !bounds[algorithm.Name](g.policy.limits[0].own, times) {

@@ -1,126 +1,133 @@
 // Package ratelimiter limits request rates, with buckets that gateways share through Redis.
 // It is a Traefik plugin and an ordinary net/http middleware.
 //
-// Traefik interprets this code with Yaegi, where a call costs more the more variables and
-// temporaries the function has, and a method costs four times a function. So the request
-// path is short functions, with rare branches in functions of their own.
+// A request waits while it passes three stages, which all middlewares share:
+//
+//	resolveKeys → the store → answerRequests
+//
+// Each stage is a goroutine with one endless loop, because of how Traefik runs this code: Yaegi
+// allocates every variable and temporary of a function at each call, but not at each round of a
+// loop. The same logic as calls took four times the CPU. Rare cases are still calls.
 package ratelimiter
 
 import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
+	"runtime"
+	"sync"
 
+	"github.com/ratelimiter/ratelimiter/internal/guard"
 	"github.com/ratelimiter/ratelimiter/internal/redis"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
-var script = store.Script(algorithms)
-
-type handler struct {
+// limiter is a policy with the store for its buckets.
+type limiter struct {
 	policy *policy
 	store  *store.Store
-	next   http.Handler
+	inbox  chan *store.Request
 }
 
+// job is a request on its way through the stages.
+type job struct {
+	limiter *limiter
+	request *http.Request
+	header  http.Header  // of the response
+	done    chan *answer // gets one answer
+
+	status  int // if set, the request is turned away without a look at any bucket
+	charges *store.Request
+	trials  *store.Request // see markSharedSources
+}
+
+var (
+	script = store.Script(algorithms)
+
+	arrivals = make(chan *job, store.QueueLength)
+	starting sync.Once
+)
+
 // New returns the middleware. Middlewares with the same name share their buckets, which is
-// how those outlive a reload. Its resources are released some time after ctx ends.
+// how those outlive a reload. Its buckets and connections are released some time after ctx ends.
 func New(ctx context.Context, next http.Handler, config *Config, name string) (http.Handler, error) {
-	h, err := build(ctx, next, config, name)
+	l, err := newLimiter(ctx, config, name)
 	if err != nil {
 		return nil, fmt.Errorf("ratelimiter %s: %w", name, err)
 	}
-	if h.policy == nil {
+	if l == nil {
 		return http.HandlerFunc(serveMetrics), nil
 	}
-	return h, nil
+	return handlerFor(l, next), nil
 }
 
-// build returns a handler without a policy for the metrics endpoint.
-func build(ctx context.Context, next http.Handler, config *Config, name string) (h *handler, err error) {
+func handlerFor(l *limiter, next http.Handler) http.Handler {
+	starting.Do(startStages)
+	l.inbox = store.Inbox(l.store)
+	return &handler{limiter: l, next: next}
+}
+
+type handler struct {
+	limiter *limiter
+	next    http.Handler
+}
+
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	done := make(chan *answer, 1)
+	arrivals <- &job{limiter: h.limiter, request: r, header: w.Header(), done: done}
+	if a := <-done; a == passAtOnce || carryOut(a, w, r) {
+		h.next.ServeHTTP(w, r)
+	}
+}
+
+// newLimiter returns nil for the metrics endpoint.
+func newLimiter(ctx context.Context, config *Config, name string) (l *limiter, err error) {
 	// A panic here would stop all of Traefik's further reloads.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("internal error: %v", cause)
 		}
 	}()
-	h = &handler{next: next}
 	wantsMetrics, err := isMetricsEndpoint(config)
 	if err != nil || wantsMetrics {
-		return h, err
+		return nil, err
 	}
 	p, table, err := register(ctx, config, name)
 	if err != nil {
 		return nil, err
 	}
-	h.policy = p
-	h.store = &store.Store{Table: table, Algorithms: algorithms}
-	h.store.After = after
-	if settings := h.policy.redis; settings != nil {
-		h.store.Redis = redis.Open(ctx, *settings, script)
-		h.store.KeyHead = store.KeyHead(settings.KeyPrefix, name)
-		h.store.Fallback = h.policy.onRedisError == standIn
+	s := &store.Store{Table: table, Algorithms: algorithms}
+	if p.redis != nil {
+		s.Redis = redis.Open(ctx, *p.redis, script)
+		s.KeyHead = store.KeyHead(p.redis.KeyPrefix, name)
+		s.Fallback = p.onRedisError == standIn
 	}
-	return h, nil
+	return &limiter{policy: p, store: s}, nil
 }
 
-func after(wait time.Duration, run func()) {
-	time.AfterFunc(wait, run)
+func startStages() {
+	// Reading a key can take a while, as with a long query, and must not hold up other requests.
+	for i := 0; i < runtime.GOMAXPROCS(0); i++ {
+		go runStage(resolveKeys)
+	}
+	go runStage(answerRequests)
 }
 
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	p := h.policy
-	first, status := chargesOf(p, r)
-	if status != 0 {
-		turnAway(p, w, r, first, status)
-		return
-	}
-	if first != nil {
-		var verdict store.Verdict
-		if p.stack == nil {
-			verdict = store.Decide(h.store, first, first.Key, store.Now())
-		} else {
-			verdict = decideStack(p, h.store, r, first)
-		}
-		if verdict == store.Unavailable && !passWithoutRedis(p, w, first) {
-			return
-		}
-		tightest := tally(p, first)
-		if verdict == store.Refused {
-			refuse(p, w, r, first, tightest)
-			return
-		}
-		if tightest != nil && p.headers != nil {
-			describe(p, w.Header(), first, tightest)
-		}
-		if p.paced && !hold(w, r, waitForTurn(p, first)) {
-			return
-		}
-	}
-	h.next.ServeHTTP(w, r)
+// hand is the job that a stage is working on.
+type hand struct {
+	job *job
 }
 
-// turnAway answers a request whose key is unusable or whose burst is 0.
-func turnAway(p *policy, w http.ResponseWriter, r *http.Request, first *store.Charge, status int) {
-	leaveUndecided(first, false)
-	tightest := tally(p, first)
-	if status == http.StatusTooManyRequests {
-		refuse(p, w, r, first, tightest)
-		return
+// runStage starts a stage again after a panic, and lets the request in hand pass.
+func runStage(stage func(*hand)) {
+	for {
+		h := new(hand)
+		attempt(stage, h)
+		h.job.done <- passAtOnce
 	}
-	reject(w, status)
 }
 
-// passWithoutRedis applies onRedisError's allow or deny.
-func passWithoutRedis(p *policy, w http.ResponseWriter, first *store.Charge) bool {
-	leaveUndecided(first, p.onRedisError == deny)
-	for c := first; c != nil; c = c.Next {
-		if c.Refused && !c.Plan.DryRun {
-			tally(p, first)
-			reject(w, http.StatusServiceUnavailable)
-			return false
-		}
-	}
-	return true
+func attempt(stage func(*hand), h *hand) {
+	defer guard.Survive()
+	stage(h)
 }

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ratelimiter/ratelimiter/internal/store"
 	"github.com/ratelimiter/ratelimiter/internal/testbed"
 )
 
@@ -111,9 +110,11 @@ func TestAMillionKeys(t *testing.T) {
 	g.request(0, "User: refused")
 
 	before := heapSize()
-	plan := g.policy.limits[0].own
+	r := requestWith()
 	for i := 0; i < 1000000; i++ {
-		store.Decide(g.gateways[0], &store.Charge{Plan: plan, Key: fmt.Sprintf("=%0*d", i%40, i)}, "", g.now+float64(i))
+		g.now++
+		r.Header["User"] = []string{fmt.Sprintf("%0*d", i%40, i)}
+		g.submit(g.policy, g.gateways[0], r)
 	}
 	perBucket := (heapSize() - before) / maxKeys
 	if held, _ := table.Stats(); held != maxKeys || perBucket > 300 {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/guard"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
@@ -80,7 +81,7 @@ func sweep() {
 			return
 		}
 		for _, table := range tables {
-			store.Sweep(table, store.Now())
+			store.Sweep(table, clock.Now())
 		}
 	}
 }

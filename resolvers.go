@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"path"
 	"sort"
-	"strconv"
 	"strings"
 
 	"github.com/ratelimiter/ratelimiter/internal/clientip"
@@ -16,8 +15,8 @@ import (
 type resolver struct {
 	name  string
 	named bool // written as name:NAME
-	// read returns the value, "" if it is missing, and false if the request gives several.
-	read func(in *lookup, r *http.Request) (string, bool)
+	// read returns all values that the request gives. It is nil for a header, which needs no call.
+	read func(in *lookup, r *http.Request) []string
 }
 
 var resolvers = []*resolver{
@@ -25,7 +24,7 @@ var resolvers = []*resolver{
 	{name: "host", read: readHost},
 	{name: "path", read: readPath},
 	{name: "method", read: readMethod},
-	{name: "header", named: true, read: readHeader},
+	{name: "header", named: true},
 	{name: "query", named: true, read: readQuery},
 	{name: "cookie", named: true, read: readCookie},
 	{name: "principal", read: readPrincipal},
@@ -42,50 +41,23 @@ type lookup struct {
 type source struct {
 	id     string // one spelling for all that mean the same
 	lookup *lookup
-	read   func(in *lookup, r *http.Request) (string, bool)
+	read   func(in *lookup, r *http.Request) []string
+
+	// Its place in a limit:
+	picksTier bool // and is no part of the key
+	shared    bool // on a Cluster, it helps to pick the node
 }
 
-// keyOf joins the values of sources into a bucket's key. If it cannot, the key is empty and the status says why:
-// 400 for an ambiguous value, 403 for a missing one that is denied, and 0 for one that is allowed.
-func keyOf(p *policy, sources []*source, r *http.Request) (string, int) {
-	key := ""
-	for _, s := range sources {
-		value, single := s.read(s.lookup, r)
-		if value != "" {
-			value = "=" + value
-		} else if single && p.onMissingKey == standIn {
-			// Another mark than a real value's, so that no client can name this bucket.
-			value = "@" + clientip.Key(p.strategy, r)
-		} else {
-			return "", statusWithoutKey(p, single)
-		}
-		if len(sources) == 1 {
-			return value, 0
-		}
-		// With lengths, no two lists of values give the same key.
-		key += strconv.Itoa(len(value)-1) + value
+func readIP(in *lookup, r *http.Request) []string {
+	// net/http has written an IPv4 peer canonically already.
+	if colon := strings.LastIndexByte(r.RemoteAddr, ':'); !in.strategy.Proxied && colon > 0 && r.RemoteAddr[0] != '[' {
+		return []string{r.RemoteAddr[:colon]}
 	}
-	return key, 0
+	return []string{clientip.Key(in.strategy, r)}
 }
 
-func statusWithoutKey(p *policy, single bool) int {
-	if !single {
-		return http.StatusBadRequest
-	}
-	if p.onMissingKey == deny {
-		return http.StatusForbidden
-	}
-	return 0
-}
-
-func readIP(in *lookup, r *http.Request) (string, bool) {
-	key := clientip.Key(in.strategy, r)
-	return key, true
-}
-
-func readHost(_ *lookup, r *http.Request) (string, bool) {
-	host := canonicalHost(r.Host)
-	return host, true
+func readHost(_ *lookup, r *http.Request) []string {
+	return []string{canonicalHost(r.Host)}
 }
 
 func canonicalHost(host string) string {
@@ -95,61 +67,42 @@ func canonicalHost(host string) string {
 	return strings.ToLower(strings.Trim(host, "[]."))
 }
 
-func readPath(_ *lookup, r *http.Request) (string, bool) {
-	return path.Clean("/" + r.URL.Path), true
+func readPath(_ *lookup, r *http.Request) []string {
+	return []string{path.Clean("/" + r.URL.Path)}
 }
 
-func readMethod(_ *lookup, r *http.Request) (string, bool) {
-	return r.Method, true
+func readMethod(_ *lookup, r *http.Request) []string {
+	return []string{r.Method}
 }
 
-func readHeader(in *lookup, r *http.Request) (string, bool) {
-	values := r.Header[in.name]
-	if len(values) == 1 {
-		return values[0], true
-	}
-	return onlyValue(values)
+func readQuery(in *lookup, r *http.Request) []string {
+	values := r.URL.Query()[in.name]
+	return values
 }
 
-func readQuery(in *lookup, r *http.Request) (string, bool) {
-	return onlyValue(r.URL.Query()[in.name])
-}
-
-// onlyValue refuses to choose between different values, since the backend might choose the other.
-func onlyValue(values []string) (string, bool) {
-	if len(values) == 0 {
-		return "", true
-	}
-	for _, value := range values {
-		if value != values[0] {
-			return "", false
-		}
-	}
-	return values[0], true
-}
-
-func readCookie(in *lookup, r *http.Request) (string, bool) {
+func readCookie(in *lookup, r *http.Request) []string {
 	cookie, err := r.Cookie(in.name)
 	if err != nil {
-		return "", true
+		return nil
 	}
-	return cookie.Value, true
+	return []string{cookie.Value}
 }
 
-func readPrincipal(_ *lookup, r *http.Request) (string, bool) {
+func readPrincipal(_ *lookup, r *http.Request) []string {
 	// basicAuth and digestAuth leave the user in the URL. So does a client whose request line is
 	// a whole URL or a CONNECT, and by now Traefik has rewritten the line that would tell them apart.
 	if u := r.URL; u.User != nil && u.Scheme == "" && r.Method != http.MethodConnect {
-		return u.User.Username(), true
+		return []string{u.User.Username()}
 	}
 	if r.TLS != nil && len(r.TLS.VerifiedChains) > 0 {
-		return r.TLS.VerifiedChains[0][0].Subject.String(), true
+		subject := r.TLS.VerifiedChains[0][0].Subject.String() // Yaegi cannot load this inside a literal
+		return []string{subject}
 	}
-	return "", true
+	return nil
 }
 
-func readConstant(_ *lookup, _ *http.Request) (string, bool) {
-	return "all", true
+func readConstant(_ *lookup, _ *http.Request) []string {
+	return []string{"all"}
 }
 
 // sources returns each source once, in an order that does not depend on how they were listed.
@@ -187,7 +140,9 @@ func (v *validator) source(option, text string, strategy *clientip.Strategy) *so
 	found := resolvers[index]
 	s := &source{id: found.name}
 	s.lookup = &lookup{name: name, strategy: strategy}
-	s.read = found.read
+	if found.read != nil {
+		s.read = found.read
+	}
 	switch {
 	case !found.named && hasName:
 		v.reject(option, text, "expected "+found.name+" without a name")

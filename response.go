@@ -5,16 +5,23 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
-	"strconv"
 	"strings"
-
-	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
-// refusal is the answer to a request over its limit.
+const plainText = "text/plain; charset=utf-8"
+
+// answer is what happens to a request. Its headers have been set.
+type answer struct {
+	status int // 0 if it passes after a wait
+	body   []byte
+	wait   float64
+}
+
+var passAtOnce = new(answer)
+
+// refusal is for a request over its limit.
 type refusal struct {
-	status      int
-	body        []byte
+	answer      *answer
 	contentType []string
 	extra       http.Header
 }
@@ -29,30 +36,31 @@ func (v *validator) refusal(options *Response) *refusal {
 		options = new(Response)
 	}
 	v.known("response.", options.Unknown, reflect.TypeOf(Response{}))
-	answer := &refusal{body: []byte("Too Many Requests"), extra: http.Header{}}
-	answer.status = int(v.whole("response.status", options.Status, http.StatusTooManyRequests, 400, 599))
+	a := &answer{body: []byte("Too Many Requests")}
+	out := &refusal{answer: a, extra: http.Header{}}
+	a.status = int(v.whole("response.status", options.Status, http.StatusTooManyRequests, 400, 599))
 	if options.Body != nil {
-		answer.body = []byte(*options.Body)
+		a.body = []byte(*options.Body)
 	}
 	for name, value := range options.Headers {
 		canonical := v.responseHeaderName("response.headers", name)
-		if answer.extra[canonical] != nil {
+		if out.extra[canonical] != nil {
 			v.reject("response.headers", name, "given twice, in different spellings; expected once")
 		}
-		answer.extra[canonical] = v.headerValue("response.headers."+name, value)
+		out.extra[canonical] = v.headerValue("response.headers."+name, value)
 	}
 
 	contentType := v.either(given{"response.contentType", options.ContentType},
-		given{"response.headers.Content-Type", answer.extra.Get("Content-Type")})
-	delete(answer.extra, "Content-Type")
+		given{"response.headers.Content-Type", out.extra.Get("Content-Type")})
+	delete(out.extra, "Content-Type")
 	if contentType.text == "" {
-		contentType.text = "text/plain; charset=utf-8"
-		if json.Valid(answer.body) {
+		contentType.text = plainText
+		if json.Valid(a.body) {
 			contentType.text = "application/json"
 		}
 	}
-	answer.contentType = v.headerValue(contentType.option, contentType.text)
-	return answer
+	out.contentType = v.headerValue(contentType.option, contentType.text)
+	return out
 }
 
 func (v *validator) responseHeaderName(option, text string) string {
@@ -71,54 +79,36 @@ func (v *validator) headerValue(option, text string) []string {
 	return []string{value}
 }
 
-func refuse(p *policy, w http.ResponseWriter, r *http.Request, first, refuser *store.Charge) {
-	header := w.Header()
-	// A limit is never described in fewer than two headers.
-	if len(header) > 1 {
-		dropLimitHeaders(header)
-	}
-	if p.headers != nil {
-		describe(p, header, first, refuser)
-		if refuser.Retry > 0 {
-			header["Retry-After"] = []string{strconv.FormatInt(seconds(refuser.Retry), 10)}
-		}
-	}
-	answer := p.refusal
-	if len(answer.extra) > 0 {
-		copyHeaders(header, answer.extra)
-	}
-	if types := r.Header["Content-Type"]; len(types) > 0 && refuseGRPC(w, types[0]) {
-		return
-	}
-	header["Content-Type"] = answer.contentType
-	w.WriteHeader(answer.status)
-	_, _ = w.Write(answer.body)
-}
+// grpcRefusal is RESOURCE_EXHAUSTED, in a response of headers only.
+var grpcRefusal = &answer{status: http.StatusOK}
 
-func copyHeaders(to, from http.Header) {
-	for name, values := range from {
-		to[name] = values
-	}
-}
-
-// refuseGRPC answers a gRPC or gRPC-Web call with RESOURCE_EXHAUSTED, in a response of headers only.
-func refuseGRPC(w http.ResponseWriter, contentType string) bool {
+// refuseGRPC reports whether the call is gRPC or gRPC-Web, and if so sets the headers for grpcRefusal.
+func refuseGRPC(header http.Header, contentType string) bool {
 	if !strings.HasPrefix(contentType, "application/grpc") {
 		return false
 	}
-	header := w.Header()
 	header.Set("Content-Type", contentType)
 	header.Set("Grpc-Status", "8")
 	header.Set("Grpc-Message", "Too Many Requests")
-	w.WriteHeader(http.StatusOK)
 	return true
 }
 
-// reject answers a request that could not be counted.
-func reject(w http.ResponseWriter, status int) {
+// rejection answers a request that could not be counted.
+func rejection(header http.Header, status int) *answer {
 	reason := http.StatusText(status)
 	if status == http.StatusBadRequest {
 		reason += ": a header or query parameter is repeated with different values"
 	}
-	http.Error(w, reason, status)
+	header.Set("Content-Type", plainText)
+	return &answer{status: status, body: []byte(reason + "\n")}
+}
+
+// carryOut sends an answer, or holds the request. It reports whether the request goes on.
+func carryOut(a *answer, w http.ResponseWriter, r *http.Request) bool {
+	if a.status == 0 {
+		return hold(w, r, a.wait)
+	}
+	w.WriteHeader(a.status)
+	_, _ = w.Write(a.body)
+	return false
 }

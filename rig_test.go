@@ -98,7 +98,9 @@ func newRig(t *testing.T, server *testbed.Redis, gateways int, options string) *
 		client = redis.Open(ctx, settings, fmt.Sprintf(steeredClock, g.prefix)+script)
 	}
 	for i := 0; i < gateways; i++ {
+		i := i
 		g.gateways = append(g.gateways, &store.Store{
+			Clock: func() float64 { return g.now + g.skew[i] },
 			Table: newTable(), Algorithms: algorithms, Redis: client, KeyHead: store.KeyHead(g.prefix, "test"),
 			After: func(wait time.Duration, run func()) {
 				g.timers = append(g.timers, timer{g.now + float64(max(0, wait.Microseconds())), run})
@@ -131,16 +133,35 @@ func (g *rig) advance(to time.Duration) {
 		g.timers = g.timers[1:]
 		g.setClock(max(g.now, next.at))
 		next.run()
+		g.awaitHandBacks()
 	}
 	g.setClock(target)
 }
 
-func (g *rig) request(gateway int, headers ...string) (*store.Charge, bool) {
+// request returns the finished job, and whether the request passed.
+func (g *rig) request(gateway int, headers ...string) (*job, bool) {
 	g.t.Helper()
-	first, _ := chargesOf(g.policy, requestWith(headers...))
-	verdict := store.Decide(g.gateways[gateway], first, "", g.now+g.skew[gateway])
-	if verdict == store.Unavailable {
+	return g.submit(g.policy, g.gateways[gateway], requestWith(headers...))
+}
+
+func (g *rig) submit(p *policy, s *store.Store, r *http.Request) (*job, bool) {
+	g.t.Helper()
+	l := &limiter{policy: p, store: s}
+	handlerFor(l, nil)
+	j := &job{limiter: l, request: r, header: http.Header{}, done: make(chan *answer, 1)}
+	arrivals <- j
+	j.done <- <-j.done // kept for the test to read
+	if j.charges.Verdict == store.Unavailable {
 		g.t.Fatal("Redis did not decide")
 	}
-	return first, verdict == store.Allowed
+	return j, j.charges.Verdict == store.Allowed
+}
+
+// awaitHandBacks sends a request of no consequence, which Redis answers after all that went before.
+func (g *rig) awaitHandBacks() {
+	p, err := newPolicy(configOf(g.t, `'rate':'1'`), "barrier", nil)
+	testbed.Must(g.t, err)
+	s := *g.gateways[0]
+	s.Table = newTable()
+	g.submit(p, &s, requestWith())
 }

@@ -1,23 +1,14 @@
 package ratelimiter
 
 import (
-	"net/http"
-
 	"github.com/ratelimiter/ratelimiter/internal/redis"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
-// stack says how the buckets of several limits meet on one node of a Cluster:
-// they are grouped by the key sources that all of the limits have.
-type stack struct {
-	common []*source
-
-	// Trying a limit must not move the enforced buckets. If it would, the dry runs get a group and a call of their own.
-	trialsApart bool
-	trialCommon []*source
-}
-
-func newStack(limits []*limit) *stack {
+// markSharedSources has the buckets of stacked limits meet on one node of a Cluster: they are
+// grouped by the key sources that all limits have. Trying a limit must not move the enforced
+// buckets, so if it would, the dry runs are set apart, with a group and a call of their own.
+func markSharedSources(limits []*limit) {
 	var enforced, trials []*limit
 	for _, l := range limits {
 		if l.dryRun {
@@ -26,64 +17,71 @@ func newStack(limits []*limit) *stack {
 			enforced = append(enforced, l)
 		}
 	}
-	s := &stack{common: commonSources(limits)}
-	if common := commonSources(enforced); len(common) > len(s.common) {
-		s.common = common
-		s.trialsApart = true
-		s.trialCommon = commonSources(trials)
+	amongAll := markCommon(limits)
+	if markCommon(enforced) > amongAll {
+		markCommon(trials)
+		for _, l := range trials {
+			l.apart = true
+		}
 	}
-	return s
 }
 
-func commonSources(limits []*limit) []*source {
+// markCommon marks and counts the sources that all of these limits have.
+func markCommon(limits []*limit) int {
 	uses := map[string]int{}
-	var common []*source
 	for _, l := range limits {
 		for _, s := range l.sources {
 			n := uses[s.id] + 1
 			uses[s.id] = n
-			if n == len(limits) {
-				common = append(common, s)
+		}
+	}
+	common := map[string]bool{}
+	for _, l := range limits {
+		for _, s := range l.sources {
+			s.shared = uses[s.id] == len(limits)
+			if s.shared {
+				common[s.id] = true
 			}
 		}
 	}
-	return common
+	return len(common)
 }
 
-func decideStack(p *policy, s *store.Store, r *http.Request, first *store.Charge) store.Verdict {
-	group, _ := keyOf(p, p.stack.common, r)
-	if p.stack.trialsApart && s.Redis != nil && redis.IsCluster(s.Redis) {
-		return decideApart(p, s, r, first, group)
+// setApart keeps a dry run's charge for a later call, if Redis is a Cluster.
+func setApart(j *job, c *store.Charge, group string) bool {
+	s := j.limiter.store
+	if s.Redis == nil || !redis.IsCluster(s.Redis) {
+		return false
 	}
-	return store.Decide(s, first, group, store.Now())
+	if j.trials == nil {
+		j.trials = &store.Request{Store: s, Group: group}
+		j.trials.Caller = j
+	}
+	c.Next = j.trials.First
+	j.trials.First = c
+	return true
 }
 
-// decideApart asks about the dry runs only for a request that passes.
-func decideApart(p *policy, s *store.Store, r *http.Request, first *store.Charge, group string) store.Verdict {
-	var all []*store.Charge
-	for c := first; c != nil; c = c.Next {
-		all = append(all, c)
+// mergeTrials has the store decide the dry runs of a request that passes, and reports false until it has.
+// Then r holds the verdict of the enforced limits and the charges of both kinds.
+func mergeTrials(j *job, r *store.Request) bool {
+	trials := j.trials.First
+	if r == j.trials {
+		r.First = j.charges.First
+		r.Verdict = store.Allowed
+	} else if j.status == 0 && r.Verdict == store.Allowed {
+		go submitTrials(j) // the stage that calls this must never wait for the store
+		return false
 	}
-	verdict := store.Allowed
-	if enforced := relink(all, true, false); enforced != nil {
-		verdict = store.Decide(s, enforced, group, store.Now())
+	for trials != nil {
+		c := trials
+		trials = c.Next
+		c.Next = r.First
+		r.First = c
 	}
-	if trials := relink(all, false, true); trials != nil && verdict == store.Allowed {
-		trialGroup, _ := keyOf(p, p.stack.trialCommon, r)
-		store.Decide(s, trials, trialGroup, store.Now())
-	}
-	relink(all, true, true)
-	return verdict
+	return true
 }
 
-// relink makes a list of the chosen kinds of charges.
-func relink(all []*store.Charge, enforced, trials bool) *store.Charge {
-	var first *store.Charge
-	for i := len(all) - 1; i >= 0; i-- {
-		if c := all[i]; c.Plan.DryRun && trials || !c.Plan.DryRun && enforced {
-			c.Next = first
-			first = c
-		}
-	}
-	return first
+func submitTrials(j *job) {
+	j.limiter.inbox <- j.trials
 }

@@ -2,6 +2,7 @@ package ratelimiter
 
 import (
 	"encoding/hex"
+	"strconv"
 	"testing"
 	"time"
 
@@ -94,16 +95,11 @@ func play(t *testing.T, g *rig, m moment) {
 	got := m
 	got.pass = 0
 	for i := 1; i <= m.sent; i++ {
-		if i == m.sent && g.server != nil {
-			// A remembered refusal adds the real round trip to Retry-After.
-			g.gateways[0].Table = newTable()
-		}
-		first, passed := g.request(0, m.header)
-		tightest := tally(g.policy, first)
-		got.left, got.retryAfter = int64(tightest.Left), seconds(tightest.Retry)
+		j, passed := g.request(0, m.header)
+		got.left, _ = strconv.ParseInt(j.header.Get("X-RateLimit-Remaining"), 10, 64)
+		got.retryAfter, _ = strconv.ParseInt(j.header.Get("Retry-After"), 10, 64)
 		if passed {
 			got.pass++
-			got.retryAfter = 0
 		}
 	}
 	if got != m {
@@ -132,6 +128,7 @@ func TestClocks(t *testing.T) {
 	t.Run("Redis steps back an hour", func(t *testing.T) {
 		g := newRig(t, server, 1, `'rate':'1','burst':'3'`)
 		play(t, g, moment{at: time.Hour, sent: 3, pass: 3})
+		g.skew[0] = 3601e6 // the gateway's own clock goes on
 		play(t, g, moment{sent: 1, retryAfter: 1})
 		play(t, g, moment{at: 2 * sec, sent: 3, pass: 2, retryAfter: 1})
 	})
@@ -145,10 +142,10 @@ func TestStoredFormatVersion1(t *testing.T) {
 		digest, value string
 		left          int64
 	}{
-		"tokenBucket":   {"9d63be6715fe01ecf2d57884", "0000000000001040" + stamp, 3},
-		"leakyBucket":   {"465074f78d8816d44bc915d4", "0000000000001040" + stamp, 5},
-		"fixedWindow":   {"e8199d5d889f2e5833305607", "0000000000001040" + stamp, 5},
-		"slidingWindow": {"d67507103ac25a98dcc18607", "0000000000001040" + stamp + "0000000000000040", 3},
+		"tokenBucket":   {"9d63be6715fe01ecf2", "0000000000001040" + stamp, 3},
+		"leakyBucket":   {"465074f78d8816d44b", "0000000000001040" + stamp, 5},
+		"fixedWindow":   {"e8199d5d889f2e5833", "0000000000001040" + stamp, 5},
+		"slidingWindow": {"d67507103ac25a98dc", "0000000000001040" + stamp + "0000000000000040", 3},
 	} {
 		t.Run(algorithm, func(t *testing.T) {
 			g := newRig(t, server, 1, `'rate':'10','keySource':['method','header:User'],'algorithm':'`+algorithm+`'`)

@@ -41,7 +41,7 @@ func (s site) keys(r *route) []string { return s.redis.Keys("*:" + r.path[1:] + 
 // keyName follows the recipe in the documentation.
 func keyName(middleware, source, value string) string {
 	sum := sha256.Sum256([]byte(middleware + "\ndefault\ntokenBucket\n" + source + "\n=" + value))
-	return fmt.Sprintf("ratelimiter:1:%s:%x", middleware, sum[:12])
+	return fmt.Sprintf("ratelimiter:1:%s:%x", middleware, sum[:9])
 }
 
 func TestBucketsInRedis(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 // Strategy says which address is the client's. The zero value means the peer's.
 type Strategy struct {
+	Proxied    bool    // Depth or Excluded is set
 	Depth      int     // the place in X-Forwarded-For, from the right
 	Excluded   *Ranges // without Depth: proxies to pass over from the right
 	IPv6Subnet int
@@ -16,14 +17,10 @@ type Strategy struct {
 
 // Key returns the client's address in canonical form; for IPv6, its subnet.
 func Key(s *Strategy, r *http.Request) string {
-	if s.Depth > 0 || s.Excluded != nil {
+	if s.Proxied {
 		if addr := forwarded(s, r); addr.IsValid() {
 			return Canonical(s, addr)
 		}
-	}
-	// net/http has written an IPv4 peer canonically already.
-	if colon := strings.LastIndexByte(r.RemoteAddr, ':'); colon > 0 && r.RemoteAddr[0] != '[' {
-		return r.RemoteAddr[:colon]
 	}
 	return Canonical(s, Parse(r.RemoteAddr))
 }
@@ -39,7 +36,7 @@ func Canonical(s *Strategy, addr netip.Addr) string {
 // Proven returns the client's full address. It is invalid if a forwarding header should give one and
 // does not: the peer is then a proxy, whose privileges the client must not get.
 func Proven(s *Strategy, r *http.Request) netip.Addr {
-	if (s.Depth > 0 || s.Excluded != nil) && len(r.Header["X-Forwarded-For"]) > 0 {
+	if s.Proxied && len(r.Header["X-Forwarded-For"]) > 0 {
 		return forwarded(s, r)
 	}
 	return Parse(r.RemoteAddr)

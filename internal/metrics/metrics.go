@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/redis"
 )
 
@@ -90,7 +91,7 @@ func writeServers(out *strings.Builder, servers map[string]*redis.Stats) {
 	for _, addr := range addrs {
 		fmt.Fprintf(out, "ratelimiter_redis_errors_total{%s} %d\n", Label("server", addr), servers[addr].Errors)
 	}
-	describe(out, "redis_round_trip_seconds", "histogram", "Time from a batch's first request to its reply.")
+	describe(out, "redis_round_trip_seconds", "histogram", "Time from sending a call to its reply.")
 	for _, addr := range addrs {
 		writeRoundTrips(out, Label("server", addr), servers[addr])
 	}
@@ -103,9 +104,9 @@ func writeRoundTrips(out *strings.Builder, labels string, stats *redis.Stats) {
 		count += inClass
 		bound := "+Inf"
 		if class < len(redis.RoundTripBounds) {
-			bound = strconv.FormatFloat(redis.RoundTripBounds[class].Seconds(), 'f', -1, 64)
+			bound = strconv.FormatFloat(redis.RoundTripBounds[class]/clock.Second, 'f', -1, 64)
 		}
 		fmt.Fprintf(out, "%s_bucket{%s,le=%q} %d\n", name, labels, bound, count)
 	}
-	fmt.Fprintf(out, "%[1]s_sum{%[2]s} %[3]g\n%[1]s_count{%[2]s} %[4]d\n", name, labels, stats.Total.Seconds(), count)
+	fmt.Fprintf(out, "%[1]s_sum{%[2]s} %[3]g\n%[1]s_count{%[2]s} %[4]d\n", name, labels, stats.Total/clock.Second, count)
 }

@@ -1,13 +1,10 @@
-// Package redis runs one Lua script, in batches, on a single server, a Sentinel
+// Package redis runs one Lua script on a single server, a Sentinel
 // master or a Cluster. It knows which servers are down and never waits for those.
 //
-// The script gets the keys of a batch in KEYS and their data, joined, in ARGV[1].
-// It answers with one string of little-endian doubles: one for the batch, then
+// The script gets the keys of a call in KEYS and their data, joined, in ARGV[1].
+// It answers with one string of little-endian doubles: one for the call, then
 // ValuesPerKey for each key. Called with one key and no data, it must attempt
 // a write that changes nothing, which is how a server is probed.
-//
-// Code on the request path uses functions, not methods: Yaegi takes over four
-// times as long to call a method.
 package redis
 
 import (
@@ -45,7 +42,7 @@ type Login struct {
 type Client struct {
 	settings Settings
 	id       string
-	timeout  time.Duration
+	timeout  float64 // on the clock
 
 	script  string
 	hash    string
@@ -53,8 +50,8 @@ type Client struct {
 	eval    string // the same by source
 
 	mu      sync.Mutex
-	shards  []*shard // one, or on a Cluster one for each hash tag
-	cluster bool
+	shards  []*server // one, or on a Cluster the master of each hash tag
+	lanes   []int     // see Route; replaced, never changed
 	servers map[string]*server
 
 	located  bool // the topology has been seen at least once
@@ -69,20 +66,18 @@ type Client struct {
 	running bool
 }
 
-// shard is a set of keys that may meet in one call of the script.
-type shard struct {
-	tag    string
-	server *server
-	batch  *Batch // the latest
-}
-
 // server is one Redis process. Client.mu guards it.
 type server struct {
 	addr    string
+	writing sync.Mutex // taken before Client.mu; keeps calls in the order of their replies
+
 	links   []*link
 	dialing int
-	open    []*Batch // still taking requests
-	parked  []*Batch // waiting for a connection
+	parked  []*Call // waiting for a connection
+
+	watched   bool
+	written   bool // since the last check of the timeout
+	nearUntil float64
 
 	down    bool
 	retired bool // no longer part of the topology
@@ -118,16 +113,15 @@ func Open(ctx context.Context, settings Settings, script string) *Client {
 func newClient(id string, settings Settings, script, hash string) *Client {
 	// Until the topology is known, the first endpoint stands for all of it.
 	first := &server{addr: settings.Endpoints[0], stats: newStats()}
-	only := &shard{server: first}
 	return &Client{
 		settings: settings,
 		id:       id,
-		timeout:  settings.Timeout,
+		timeout:  float64(settings.Timeout / time.Microsecond),
 		script:   script,
 		hash:     hash,
 		evalSHA:  bulk("EVALSHA") + bulk(hash),
 		eval:     bulk("EVAL") + bulk(script),
-		shards:   []*shard{only},
+		shards:   []*server{first},
 		servers:  map[string]*server{first.addr: first},
 	}
 }

@@ -10,7 +10,12 @@ import (
 	redigo "github.com/gomodule/redigo/redis"
 )
 
-const slotCount = 16384
+const (
+	slotCount = 16384
+
+	// TagCount is the number of hash tags, and so the most masters that buckets spread over.
+	TagCount = 48
+)
 
 // hashTags are part of the stored format. Each falls on slotOf its index, so they lie evenly over the slots.
 var hashTags = strings.Fields(`
@@ -20,15 +25,17 @@ var hashTags = strings.Fields(`
 
 var (
 	errNoSlots    = errors.New("the Cluster has no slots assigned")
+	errMoving     = errors.New("its keys are being moved")
 	errSlotsShape = errors.New("unexpected reply to CLUSTER SLOTS")
 )
 
 func slotOf(tag int) int {
-	return (2*tag + 1) * slotCount / (2 * len(hashTags))
+	return (2*tag + 1) * slotCount / (2 * TagCount)
 }
 
-func tagOf(group string) int {
-	return int(crc32.ChecksumIEEE([]byte(group)) % uint32(len(hashTags)))
+// TagOf picks the hash tag for a group of keys.
+func TagOf(group string) int {
+	return int(crc32.ChecksumIEEE([]byte(group)) % TagCount)
 }
 
 // askSlots returns the master of each hash tag ("" if it has none), or nil if addr is not in a Cluster.
@@ -44,7 +51,7 @@ func askSlots(conn redigo.Conn, addr string, wasCluster bool) ([]string, error) 
 	if len(ranges) == 0 {
 		return nil, errNoSlots
 	}
-	masters := make([]string, len(hashTags))
+	masters := make([]string, TagCount)
 	for _, item := range ranges {
 		if !assignRange(masters, item, addr) {
 			return nil, errSlotsShape
@@ -103,31 +110,64 @@ func isUnassigned(err error) bool {
 	return strings.HasPrefix(err.Error(), "CLUSTERDOWN Hash slot not served")
 }
 
-// redirect follows "MOVED slot host:port" for good and "ASK slot host:port" for this batch.
-func redirect(c *Client, from *server, b *Batch, reply error) {
+// redirect follows "MOVED slot host:port" for good and "ASK slot host:port" for this call.
+// TRYAGAIN means that a slot is being moved and the call's keys do not all exist on one side.
+func redirect(c *Client, from *server, call *Call, reply error) {
 	fields := strings.Fields(reply.Error())
 	target := fields[len(fields)-1]
 	colon := strings.LastIndexByte(target, ':')
-	if fields[0] == "TRYAGAIN" || colon < 0 || b.hops >= maxHops {
-		giveBack([]*Batch{b})
+	if fields[0] == "TRYAGAIN" || colon < 0 || call.hops >= maxHops {
+		giveBack(call)
 		return
 	}
 	to := serverAt(c, nodeAddr(target[:colon], target[colon+1:], from.addr))
-	b.asking = fields[0] == "ASK"
-	if !b.asking {
+	call.asking = fields[0] == "ASK"
+	if !call.asking {
 		c.stale = true
-		for _, sh := range c.shards {
-			if sh.tag == b.tag {
-				sh.server = to
-			}
+		c.shards[call.Tag] = to
+		c.lanes = lanesOf(c.shards)
+	}
+	resend(c, to, call)
+}
+
+// lanesOf gives each tag the first tag of its server.
+func lanesOf(shards []*server) []int {
+	lanes := make([]int, len(shards))
+	for tag, s := range shards {
+		first := 0
+		for shards[first] != s {
+			first++
+		}
+		lanes[tag] = first
+	}
+	return lanes
+}
+
+// acceptTagged returns the server of the first call that has a tag, and the calls that belong there.
+func acceptTagged(c *Client, calls []*Call) (*server, []*Call) {
+	s := c.shards[0]
+	var accepted []*Call
+	for _, call := range calls {
+		if call.Tag != NoTag && (len(accepted) == 0 || c.shards[call.Tag] == s) {
+			s = c.shards[call.Tag]
+			accepted = append(accepted, call)
+		} else {
+			giveBack(call)
 		}
 	}
-	resend(c, to, b)
+	return s, accepted
+}
+
+// ReportMoving records that a request has given up on a slot that is being moved.
+func ReportMoving(c *Client, tag int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	reportError(c, c.shards[(tag+TagCount)%len(c.shards)], "turned a request away until redis.timeout", errMoving)
 }
 
 // IsCluster reports whether the client has found a Cluster.
 func IsCluster(c *Client) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.cluster
+	return c.lanes != nil
 }

@@ -16,7 +16,7 @@ func dial(c *Client, addr string, login Login) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.conn = redigo.NewConn(l.stream, c.timeout, 0)
+	l.conn = redigo.NewConn(l.stream, c.settings.Timeout, 0)
 	if login.Username != "" {
 		_, err = l.conn.Do("AUTH", login.Username, login.Password)
 	} else if login.Password != "" {
@@ -75,7 +75,7 @@ func dialMaster(c *Client, addr, tag string) (*link, error) {
 		_ = l.socket.Close()
 		return nil, err
 	}
-	// From here on each batch has a timer, and the reader waits without a deadline.
+	// From here on watch keeps the timeout, and the reader waits without a deadline.
 	l.conn = redigo.NewConn(l.stream, 0, 0)
 	return l, nil
 }

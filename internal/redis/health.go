@@ -69,7 +69,7 @@ func tend(c *Client, idleTicks *int) (running bool) {
 		// It may be the Sentinel that is cut off.
 		dropSentinel(c)
 	}
-	unsure := !c.located || c.stale || c.settings.MasterName != "" || c.cluster && anyDown
+	unsure := !c.located || c.stale || c.settings.MasterName != "" || c.lanes != nil && anyDown
 	if unsure && c.locating < maxLocating {
 		startLocate(c)
 	}
@@ -110,10 +110,10 @@ func closeAll(s *server) {
 }
 
 func startConnect(c *Client, s *server) {
-	tag := c.shards[0].tag
-	for _, sh := range c.shards {
-		if sh.server == s {
-			tag = sh.tag
+	tag := "" // for the probe: if possible, one that the server holds
+	for i := range c.lanes {
+		if i == 0 || c.shards[i] == s {
+			tag = "{" + hashTags[i] + "}"
 		}
 	}
 	s.dialing++
@@ -130,7 +130,7 @@ func connect(c *Client, s *server, tag string, had int) {
 		return
 	}
 	if parked := adopt(c, s, l, had); len(parked) > 0 {
-		send(c, s, parked)
+		writeLater(c, s, parked)
 	}
 }
 
@@ -148,7 +148,7 @@ func failConnect(c *Client, s *server, cause error) {
 	}
 }
 
-func adopt(c *Client, s *server, l *link, had int) []*Batch {
+func adopt(c *Client, s *server, l *link, had int) []*Call {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.running || s.retired || len(s.links) > had {
@@ -179,4 +179,11 @@ func markDown(c *Client, s *server, cause error) {
 		log.Printf("ratelimiter: Redis %s is unavailable, so onRedisError applies: %s", s.addr, redact(c, cause))
 	}
 	s.down = true
+}
+
+// Released reports whether the client has closed its connections for want of use.
+func Released(c *Client) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.running
 }

@@ -5,104 +5,135 @@ import (
 	"net"
 	"strconv"
 	"strings"
-	"sync"
 
 	redigo "github.com/gomodule/redigo/redis"
 
-	"github.com/ratelimiter/ratelimiter/internal/guard"
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 )
 
 // A server gets a further connection when each has this many calls in flight.
 const busyLink = 64
 
 // link is a pipelined connection. A goroutine reads it at all times, so a
-// connection that Redis closes is dropped before a batch is written to it. That
-// matters because a batch that may have run is never sent again.
+// connection that Redis closes is dropped before a call is written to it. That
+// matters because a call that may have run is never sent again.
 type link struct {
-	conn    redigo.Conn
-	stream  net.Conn // batches are written here whole: redigo's encoder costs several calls per argument
-	socket  net.Conn // beneath any TLS, so that closing never blocks
-	writing sync.Mutex
+	conn   redigo.Conn
+	stream net.Conn // calls are written here whole: redigo's encoder costs several calls per argument
+	socket net.Conn // beneath any TLS, so that closing never blocks
 
-	pending   []*Batch // in the order written; Client.mu guards this and the rest
+	pending   []*Call // in the order written; Client.mu guards this and the rest
 	closed    bool
 	idleTicks int
 }
 
-var (
-	askingCommand = "*1\r\n" + bulk("ASKING")
-	keyHeads      = bulkHeads(MaxKeyLength + len("{tag}"))
+const (
+	// MaxKeyLength is the longest key that a call takes.
+	MaxKeyLength = 256
+	// MaxKeys keeps a call short for Redis, and its reply within what Lua can unpack.
+	MaxKeys = 300
 )
 
-// MaxKeyLength is the longest key that Run takes.
-const MaxKeyLength = 256
+var (
+	askingCommand = "*1\r\n" + bulk("ASKING")
+	bulkHeads     = tabulate(MaxKeyLength+len("{tag}"), bulkHead)
+	keyCounts     = tabulate(MaxKeys, bulkNumber)
+)
 
-func bulk(text string) string {
-	return "$" + strconv.Itoa(len(text)) + "\r\n" + text + "\r\n"
+func bulkHead(length int) string { return "$" + strconv.Itoa(length) + "\r\n" }
+
+func bulk(text string) string { return bulkHead(len(text)) + text + "\r\n" }
+
+func bulkNumber(n int) string { return bulk(strconv.Itoa(n)) }
+
+func tabulate(most int, spell func(int) string) []string {
+	table := make([]string, most+1)
+	for n := range table {
+		table[n] = spell(n)
+	}
+	return table
 }
 
-func bulkHeads(longest int) []string {
-	heads := make([]string, longest+1)
-	for length := range heads {
-		heads[length] = "$" + strconv.Itoa(length) + "\r\n"
+// write sends calls on a connection, or has them wait for one.
+func write(c *Client, s *server, calls []*Call) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	l, commands := enter(c, s, calls)
+	if l == nil {
+		return
 	}
-	return heads
-}
-
-func encode(c *Client, b *Batch) string {
-	parts := make([]string, len(b.keys))
-	tagLength := len(b.tag)
-	for i, key := range b.keys {
-		parts[i] = keyHeads[len(key)+tagLength] + key
-	}
-	end := b.tag + "\r\n"
-	call := c.evalSHA
-	if b.bySource {
-		call = c.eval
-	}
-	return "*" + strconv.Itoa(len(parts)+4) + "\r\n" + call + bulk(strconv.Itoa(len(parts))) +
-		strings.Join(parts, end) + end + bulk(strings.Join(b.data, ""))
-}
-
-// send writes sealed batches to a server.
-func send(c *Client, s *server, batches []*Batch) {
-	defer guard.Survive()
-	l := lockedLinkFor(c, s, batches)
-	if l != nil {
-		write(c, s, l, batches)
+	if _, err := io.WriteString(l.stream, commands); err != nil {
+		lose(c, s, l, err)
 	}
 }
 
-func lockedLinkFor(c *Client, s *server, batches []*Batch) *link {
+// writeLater is write as a goroutine.
+func writeLater(c *Client, s *server, calls []*Call) {
+	defer rescue(c, calls)
+	write(c, s, calls)
+}
+
+// enter notes on a connection which replies are to come, and returns the commands for them.
+func enter(c *Client, s *server, calls []*Call) (*link, string) {
+	now := clock.Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l := linkFor(c, s, batches)
-	return l
-}
-
-// linkFor picks a connection. If there is none, it takes care of the batches and returns nil.
-func linkFor(c *Client, s *server, batches []*Batch) *link {
+	s.written = true
+	if !s.watched {
+		s.watched = true
+		go watch(c, s)
+	}
 	if s.retired || len(s.links) == 0 {
-		park(c, s, batches)
-		return nil
+		park(c, s, calls, now)
+		return nil, ""
 	}
 	l := s.links[0]
 	if len(l.pending) >= busyLink {
 		l = leastBusy(c, s)
 	}
-	return l
+	var parts []string
+	for _, call := range calls {
+		if call.finished {
+			continue
+		}
+		call.sentAt = now
+		l.pending = append(l.pending, call)
+		start := c.evalSHA
+		if call.bySource {
+			start = c.eval
+		}
+		if call.asking {
+			parts = append(parts, askingCommand)
+		}
+		end := "\r\n"
+		if c.lanes != nil {
+			end = "{" + hashTags[call.Tag] + "}\r\n"
+		}
+		parts = append(parts, "*"+strconv.Itoa(len(call.Keys)+4)+"\r\n", start, keyCounts[len(call.Keys)])
+		tagLength := len(end) - 2
+		for _, key := range call.Keys {
+			parts = append(parts, bulkHeads[len(key)+tagLength]+key+end)
+		}
+		data := strings.Join(call.Data, "")
+		parts = append(parts, "$"+strconv.Itoa(len(data))+"\r\n", data, "\r\n")
+	}
+	commands := strings.Join(parts, "")
+	return l, commands
 }
 
-func park(c *Client, s *server, batches []*Batch) {
+func park(c *Client, s *server, calls []*Call, now float64) {
 	if s.retired {
-		giveBack(batches)
+		giveBack(calls...)
 		return
 	}
 	if s.down {
-		finishAll(batches)
+		finishAll(calls)
 		return
 	}
-	s.parked = append(s.parked, batches...)
+	for _, call := range calls {
+		call.sentAt = now
+	}
+	s.parked = append(s.parked, calls...)
 	wake(c)
 	if c.located && s.dialing == 0 {
 		startConnect(c, s)
@@ -121,36 +152,6 @@ func leastBusy(c *Client, s *server) *link {
 		startConnect(c, s)
 	}
 	return best
-}
-
-func write(c *Client, s *server, l *link, batches []*Batch) {
-	commands := ""
-	for _, b := range batches {
-		if b.asking {
-			commands += askingCommand
-		}
-		commands += encode(c, b)
-	}
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if !expect(c, l, batches) {
-		return
-	}
-	if _, err := io.WriteString(l.stream, commands); err != nil {
-		lose(c, s, l, err)
-	}
-}
-
-// expect notes which replies are to come.
-func expect(c *Client, l *link, batches []*Batch) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if l.closed {
-		giveBack(batches)
-		return false
-	}
-	l.pending = append(l.pending, batches...)
-	return true
 }
 
 // lose drops a broken connection. Whether the server is down shows when it is dialled again.
@@ -178,10 +179,4 @@ func closeLink(s *server, l *link) {
 		}
 	}
 	s.links = others
-}
-
-func finishAll(batches []*Batch) {
-	for _, b := range batches {
-		finish(b)
-	}
 }

@@ -13,7 +13,7 @@ const (
 )
 
 // Redis repeats the arguments of a command that it does not know, and names a key that it forbids.
-var echoed = regexp.MustCompile(`(?s), with args beginning with.*|[0-9a-f]{24,}`)
+var echoed = regexp.MustCompile(`(?s), with args beginning with.*|[0-9a-f]{18,}`)
 
 // logBudget keeps a lasting or flapping fault from flooding the log.
 type logBudget struct {
@@ -44,7 +44,7 @@ func due(b *logBudget) bool {
 	return spend(b)
 }
 
-// reportError records a fault that cost some batches but leaves the server in use.
+// reportError records a fault that cost some calls but leaves the server in use.
 func reportError(c *Client, s *server, what string, cause error) {
 	s.stats.Errors++
 	if due(&c.notices) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/ratelimiter/ratelimiter/internal/guard"
 )
@@ -20,7 +19,7 @@ var (
 	errReader  = errors.New("its reader stopped")
 )
 
-// read hands each reply on a connection to its batch, until the connection ends.
+// read hands each reply on a connection to its call, until the connection ends.
 func read(c *Client, s *server, l *link) {
 	defer guard.Survive()
 	defer lose(c, s, l, errReader)
@@ -39,63 +38,69 @@ func read(c *Client, s *server, l *link) {
 // deliver reports whether the connection is still of use.
 func deliver(c *Client, s *server, l *link, reply interface{}, err error) bool {
 	raw, _ := reply.([]byte)
-	values := make([]float64, len(raw)/8)
-	if err == nil && len(values) > 0 {
-		err = binary.Read(bytes.NewReader(raw), binary.LittleEndian, values)
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(l.pending) == 0 {
-		if !l.closed {
-			reportError(c, s, "broke the protocol", errUnasked)
-		}
-		return false
+		return handleUnasked(c, s, l)
 	}
-	b := l.pending[0]
-	if b.asking && !b.asked {
-		b.asked = true
-		return true
-	}
-	l.pending = l.pending[1:]
-	if err != nil || b.finished || len(raw) != 8*(1+ValuesPerKey*len(b.keys)) {
-		handleRefusal(c, s, l, b, err)
+	call := l.pending[0]
+	count := 1 + ValuesPerKey*len(call.Keys)
+	if len(raw) != 8*count || call.finished {
+		handleOther(c, s, l, err)
 	} else {
-		b.Values = values
-		b.Elapsed = time.Since(b.started)
-		finish(b)
-		observe(s.stats, b.Elapsed)
+		call.Values = make([]float64, count)
+		_ = binary.Read(bytes.NewReader(raw), binary.LittleEndian, call.Values)
+		observe(s, call.sentAt)
+		l.pending = l.pending[1:]
+		finish(call)
 	}
 	return !s.retired || len(l.pending) > 0
 }
 
-// handleRefusal acts on any reply but the script's own. The caller holds Client.mu.
-func handleRefusal(c *Client, s *server, l *link, b *Batch, err error) {
-	if b.finished {
+// handleUnasked meets what Redis says before it closes a connection, or a surplus reply.
+func handleUnasked(c *Client, s *server, l *link) bool {
+	if !l.closed {
+		reportError(c, s, "broke the protocol", errUnasked)
+	}
+	return false
+}
+
+// handleOther acts on any reply but the script's own. The caller holds Client.mu.
+func handleOther(c *Client, s *server, l *link, err error) {
+	call := l.pending[0]
+	if call.asking && !call.asked {
+		call.asked = true
 		return
 	}
-	if err == nil {
+	switch {
+	case call.finished:
+	case err == nil:
 		reportError(c, s, "gave an unexpected reply", errShape)
-		finish(b)
 		closeLink(s, l) // later replies might be out of step
-		return
+	default:
+		handleError(c, s, call, err)
 	}
+	if !l.closed {
+		l.pending = l.pending[1:]
+	}
+}
+
+func handleError(c *Client, s *server, call *Call, err error) {
 	code := errorCode(err)
 	switch {
-	case code == "NOSCRIPT" && !b.bySource:
-		b.bySource = true
-		resend(c, s, b)
-	case c.cluster && isRedirection(code):
-		redirect(c, s, b, err)
+	case code == "NOSCRIPT" && !call.bySource:
+		call.bySource = true
+		resend(c, s, call)
+	case c.lanes != nil && isRedirection(code):
+		redirect(c, s, call, err)
 	case isUnassigned(err):
 		c.stale = true
-		finish(b)
+		finish(call)
 		reportError(c, s, "could not decide", err)
 	case code == "CROSSSLOT" || isRedirection(code):
 		c.stale = true
-		finish(b)
 		markDown(c, s, fmt.Errorf("%w (a Cluster is detected with CLUSTER SLOTS, which must be allowed)", err))
 	default:
-		finish(b)
 		markDown(c, s, err)
 	}
 }
@@ -105,11 +110,9 @@ func errorCode(err error) string {
 	return code
 }
 
-// resend repeats a batch that Redis has said it did not run.
-func resend(c *Client, s *server, b *Batch) {
-	b.hops++
-	b.asked = false
-	b.timer.Stop()
-	arm(c, s, b)
-	go send(c, s, []*Batch{b})
+// resend repeats a call that Redis has said it did not run.
+func resend(c *Client, s *server, call *Call) {
+	call.hops++
+	call.asked = false
+	go writeLater(c, s, []*Call{call})
 }

@@ -1,32 +1,34 @@
 package redis
 
-import "time"
+import (
+	"sort"
 
-// RoundTripBounds are the upper ends of the histogram's classes.
-var RoundTripBounds = []time.Duration{
-	250 * time.Microsecond, 500 * time.Microsecond, time.Millisecond, 2500 * time.Microsecond, 5 * time.Millisecond,
-	10 * time.Millisecond, 25 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond, 250 * time.Millisecond, time.Second,
-}
+	"github.com/ratelimiter/ratelimiter/internal/clock"
+)
+
+// RoundTripBounds are the upper ends of the histogram's classes, on the clock.
+var RoundTripBounds = []float64{250, 500, 1e3, 2500, 5e3, 10e3, 25e3, 50e3, 100e3, 250e3, 1e6}
 
 // Stats describe one server.
 type Stats struct {
 	Down       bool
 	Errors     int64
 	RoundTrips []int64 // a count for each class, and one for all that took longer
-	Total      time.Duration
+	Total      float64
 }
 
 func newStats() *Stats {
 	return &Stats{RoundTrips: make([]int64, len(RoundTripBounds)+1)}
 }
 
-func observe(stats *Stats, elapsed time.Duration) {
-	class := 0
-	for class < len(RoundTripBounds) && elapsed > RoundTripBounds[class] {
-		class++
+func observe(s *server, sentAt float64) {
+	now := clock.Now()
+	elapsed := now - sentAt
+	if elapsed < nearRoundTrip {
+		s.nearUntil = now + nearFor
 	}
-	stats.RoundTrips[class]++
-	stats.Total += elapsed
+	s.stats.RoundTrips[sort.SearchFloat64s(RoundTripBounds, elapsed)]++
+	s.stats.Total += elapsed
 }
 
 // Servers returns the statistics of every server in use, by address.

@@ -35,7 +35,7 @@ func locate(c *Client, candidates []string, wasCluster bool) {
 // startLocate begins with another candidate each time, so that one that hangs does not hold up the rest.
 func startLocate(c *Client) {
 	var candidates []string
-	if c.cluster {
+	if c.lanes != nil {
 		for addr, s := range c.servers {
 			if !s.down {
 				candidates = append(candidates, addr)
@@ -49,7 +49,7 @@ func startLocate(c *Client) {
 	c.turn++
 	c.locating++
 	c.stale = false
-	go locate(c, candidates, c.cluster)
+	go locate(c, candidates, c.lanes != nil)
 }
 
 func endLocate(c *Client) {
@@ -85,7 +85,7 @@ func failLocate(c *Client, cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.located {
-		markDown(c, c.shards[0].server, cause)
+		markDown(c, c.shards[0], cause)
 	} else if c.settings.MasterName != "" && due(&c.notices) {
 		log.Printf("ratelimiter: no Sentinel answers, so a failover would go unnoticed: %s", redact(c, cause))
 	}
@@ -109,21 +109,20 @@ func setMasters(c *Client, masters []string) {
 	}
 	wasDown := map[string]bool{}
 	for addr, s := range c.servers {
-		// Batches made for one server lack the hash tags that a Cluster needs.
-		if !wanted[addr] || cluster != c.cluster {
+		// Calls made for one server lack the hash tags that a Cluster needs.
+		if !wanted[addr] || cluster != (c.lanes != nil) {
 			wasDown[addr] = s.down
 			retire(c, s)
 		}
 	}
 
-	c.cluster = cluster
 	c.shards = nil
-	for i, addr := range masters {
-		sh := &shard{server: serverAt(c, addr)}
-		if cluster {
-			sh.tag = "{" + hashTags[i] + "}"
-		}
-		c.shards = append(c.shards, sh)
+	for _, addr := range masters {
+		c.shards = append(c.shards, serverAt(c, addr))
+	}
+	c.lanes = nil
+	if cluster {
+		c.lanes = lanesOf(c.shards)
 	}
 	for _, s := range c.servers {
 		if len(s.links) == 0 && s.dialing == 0 {
@@ -158,7 +157,7 @@ func serverAt(c *Client, addr string) *server {
 func retire(c *Client, s *server) {
 	delete(c.servers, s.addr)
 	s.retired = true
-	giveBack(s.parked)
+	giveBack(s.parked...)
 	s.parked = nil
 	for _, l := range s.links {
 		if len(l.pending) == 0 {

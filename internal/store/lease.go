@@ -4,13 +4,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/guard"
-	"github.com/ratelimiter/ratelimiter/internal/redis"
 )
 
 const (
 	// A lease holds at most this much time's refill, and is void this long after Redis granted it.
-	leasePeriod = Second / 10
+	leasePeriod = clock.Second / 10
 	// The gateway stops spending it sooner, so that the rest is back before it loses any worth.
 	leaseLife = leasePeriod * 0.8
 
@@ -21,8 +21,10 @@ const (
 
 // lease is requests that Redis has been paid for and this gateway may admit.
 type lease struct {
-	left  float64
-	until float64
+	size     float64
+	left     float64
+	returned float64
+	until    float64
 }
 
 // largestLease leaves room for the request that takes the lease.
@@ -43,54 +45,74 @@ func startLeasePeriod(t *Table, now float64) {
 	t.recentUntil = now + leasePeriod
 }
 
-// planLeases has a request ask for the leases that would let its like be admitted locally.
-func planLeases(t *Table, first *Charge) {
-	for c := first; c != nil; c = c.Next {
-		if c.Plan.maxLease == 0 || !c.hot && t.earlier[c.id] < hotUses {
-			return
-		}
+// lately returns how many requests a bucket with a view has had from this gateway in about a lease period.
+func lately(t *Table, c *Charge, now float64) float64 {
+	uses := math.Max(t.recent[c.id], t.earlier[c.id])
+	if l := c.entry.view.lease; l != nil && now < l.until+leasePeriod {
+		uses += l.size - l.left - l.returned
 	}
-	for c := first; c != nil; c = c.Next {
+	return uses
+}
+
+// planLeases has a request ask for the leases that would let its like be admitted locally.
+func planLeases(r *Request, now float64) {
+	for c := r.First; c != nil; c = c.Next {
 		v := c.entry.view
-		if v.asking || v.far || v.lease != nil && v.lease.left > 0 || v.left < c.Plan.half {
+		if c.spent || now < v.nextAsk || v.left < c.Plan.half {
 			continue
 		}
-		v.asking = true
-		c.wanted = math.Min(c.Plan.maxLease, math.Max(t.recent[c.id], t.earlier[c.id]))
+		v.nextAsk = now + leasePeriod // or when the answer comes
+		c.lease = math.Min(c.Plan.maxLease, lately(r.Store.Table, c, now))
 	}
 }
 
 // acceptLease keeps what Redis granted beyond the request itself, and arranges for the hand-back.
-func acceptLease(s *Store, c *Charge, v *view, group string, redisTime, sent, elapsed float64) {
+func acceptLease(r *Request, c *Charge, v *view, sent, elapsed, redisTime float64) {
+	v.nextAsk = 0
 	if c.granted <= 1 {
 		return
 	}
-	l := &lease{left: c.granted - 1, until: sent + leaseLife}
+	l := &lease{size: c.granted - 1, left: c.granted - 1, until: sent + leaseLife}
 	v.lease = l
-	s.After(time.Duration(leaseLife-elapsed)*time.Microsecond, func() { handBack(s, c, l, group, redisTime+leasePeriod) })
+	back := &Request{Store: r.Store, Group: r.Group, returning: true}
+	back.First = &Charge{Plan: c.Plan, Key: c.Key, voidAt: redisTime + leasePeriod}
+	wait := clock.Duration(leaseLife - elapsed)
+	if r.Store.After != nil {
+		r.Store.After(wait, func() { handBack(back, l) })
+		return
+	}
+	time.AfterFunc(wait, func() { handBack(back, l) })
 }
 
 // addLeased counts the tokens that this gateway holds as still in the bucket.
 func addLeased(c *Charge, l *lease) {
-	p := c.Plan
-	c.Left += l.left * p.Cost
-	if c.Left > p.Burst-p.Cost && l.left > 0 {
-		c.Left = p.Burst - p.Cost
+	if l.left > 0 {
+		c.Left = math.Min(c.Left+l.left*c.Plan.Cost, c.Plan.Burst-c.Plan.Cost)
 	}
 }
 
-func handBack(s *Store, c *Charge, l *lease, group string, voidAt float64) {
+// unspend returns to their leases what a request has taken: all of it, or only the dry runs' part.
+func unspend(r *Request, dryRunsOnly bool) {
+	for c := r.First; c != nil; c = c.Next {
+		if c.spent && (c.Plan.DryRun || !dryRunsOnly) {
+			v := c.entry.view
+			v.lease.left++
+			v.left += c.Plan.Cost
+			c.Left = v.left
+		}
+	}
+}
+
+func handBack(r *Request, l *lease) {
 	defer guard.Survive()
-	if unused := endLease(s.Table, l); unused > 0 {
-		keys := []string{s.KeyHead + c.digest}
-		redis.Run(s.Redis, keys, encodePlan(c.Plan, true, -unused, voidAt), s.KeyHead+group)
-	}
-}
-
-func endLease(t *Table, l *lease) float64 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	lock()
 	unused := l.left
+	l.returned = unused
 	l.left = 0
-	return unused
+	unlock()
+	if unused > 0 {
+		r.First.lease = -unused
+		r.arrived = clock.Now()
+		toRecall <- r
+	}
 }

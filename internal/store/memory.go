@@ -1,72 +1,97 @@
 package store
 
-func decideInMemory(s *Store, first *Charge, now float64) Verdict {
-	t := s.Table
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	verdict := Allowed
-	allFit := true
-	for c := first; c != nil; c = c.Next {
-		find(t, c)
-		c.Refused = !step(s, c, now, c.Plan.Cost)
-		if c.Refused {
-			allFit = false
-			if !c.Plan.DryRun {
-				verdict = Refused
+import "github.com/ratelimiter/ratelimiter/internal/clock"
+
+// decideInMemory is the stage for stores without Redis, and for requests that Redis did not answer.
+func decideInMemory(h *hand) {
+	var (
+		s      *Store
+		c      *Charge
+		e      *entry
+		now    float64
+		allFit bool
+		empty  Bucket
+	)
+	for {
+		r := <-toMemory
+		tables <- true
+		h.request = r
+		s = r.Store
+		now = clock.Now()
+		if s.Clock != nil {
+			now = s.Clock()
+		}
+		r.Verdict = Allowed
+		allFit = true
+		c = r.First
+		if r.fellBack {
+			s.Table.fallbacks++
+			if !s.Fallback {
+				r.Verdict = Unavailable
+				c = nil
 			}
 		}
-	}
-	for c := first; c != nil; c = c.Next {
-		if c.Refused {
-			if c.entry != nil && c.entry.id != "" {
-				protect(t, c.entry, now+c.Retry)
+
+		for c != nil {
+			c.id = c.Plan.scopeID + c.Key
+			if len(c.id) > maxIDLength {
+				c.id = shorten(c.id)
 			}
-		} else if allFit || verdict == Allowed && !c.Plan.DryRun {
-			save(t, c, now)
-		} else {
-			step(s, c, now, 0) // what the client is told must not show a charge
+			e = s.Table.entries[c.id]
+			if e == nil || e.fullAt <= now {
+				c.Bucket = empty
+			} else {
+				if e.view != nil {
+					inherit(s, e)
+				}
+				c.Bucket = e.bucket
+			}
+			c.entry = e
+			c.Refused = !s.Algorithms[c.Plan.Algorithm].Step(c, now, c.Plan.Cost)
+			if c.Refused {
+				allFit = false
+				if !c.Plan.DryRun {
+					r.Verdict = Refused
+				}
+				if e != nil {
+					protect(s.Table, e, now+c.Retry)
+				}
+			}
+			c = c.Next
 		}
+
+		c = r.First
+		for c != nil && r.Verdict != Unavailable {
+			if allFit || r.Verdict == Allowed && !c.Plan.DryRun {
+				e = c.entry
+				if e == nil || e.id == "" {
+					e = obtain(s.Table, c.id, now)
+				}
+				c.Stamp = now
+				e.bucket = c.Bucket
+				e.view = nil
+				e.fullAt = now + c.Reset
+				if c.Reset < c.Plan.Keep {
+					e.fullAt = now + c.Plan.Keep
+				}
+			} else if !c.Refused {
+				uncharge(s, c, now)
+			}
+			c = c.Next
+		}
+		<-tables
+		Decided <- r
 	}
-	return verdict
 }
 
-// step runs the algorithm on a copy of the stored bucket.
-func step(s *Store, c *Charge, now, take float64) bool {
-	e := c.entry
-	if e == nil || e.fullAt <= now {
-		c.Amount = 0
-		c.Stamp = 0
-		c.Past = nil
-	} else {
-		if e.view != nil {
-			inherit(s, e)
-		}
-		c.Amount = e.amount
-		c.Stamp = e.stamp
-		c.Past = e.past
-		// Another request may have read the clock later and taken the lock first.
-		if now < c.Stamp {
-			now = c.Stamp
-		}
+// uncharge redoes the figures of a bucket that had room for a request which another one refused.
+func uncharge(s *Store, c *Charge, now float64) {
+	var bucket Bucket
+	if c.entry != nil && c.entry.fullAt > now {
+		bucket = c.entry.bucket
 	}
-	taken := s.Algorithms[c.Plan.Algorithm].Step(c, now, take)
-	c.Stamp = now
-	return taken
-}
-
-func save(t *Table, c *Charge, now float64) {
-	e := c.entry
-	if e == nil || e.id == "" {
-		e = obtain(t, c.id, now)
-	}
-	e.amount = c.Amount
-	e.stamp = c.Stamp
-	e.past = c.Past
-	e.view = nil
-	e.fullAt = c.Stamp + c.Reset
-	if c.Reset < c.Plan.Keep {
-		e.fullAt = c.Stamp + c.Plan.Keep
-	}
+	c.Bucket = bucket
+	s.Algorithms[c.Plan.Algorithm].Step(c, now, 0)
 }
 
 // inherit carries on from what Redis last said of a bucket, so that an outage grants no fresh burst.
@@ -75,8 +100,7 @@ func inherit(s *Store, e *entry) {
 	c := new(Charge)
 	c.Plan = v.plan
 	s.Algorithms[v.plan.Algorithm].Step(c, v.heardAt, v.plan.Burst-v.left)
-	e.amount = c.Amount
-	e.stamp = v.heardAt
-	e.past = c.Past
+	c.Stamp = v.heardAt
+	e.bucket = c.Bucket
 	e.view = nil
 }

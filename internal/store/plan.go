@@ -2,7 +2,6 @@ package store
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 )
 
@@ -10,7 +9,7 @@ import (
 type Algorithm struct {
 	Name string
 
-	// Step brings the bucket in c forward to now, which is never before c.Stamp.
+	// Step brings the bucket in c forward to now.
 	// It takes the given tokens if they are there, reports whether it did, and
 	// sets c.Left, c.Retry and c.Reset for the bucket as it then stands.
 	Step func(c *Charge, now, take float64) bool
@@ -62,7 +61,7 @@ func Prepare(p *Plan, algorithm *Algorithm, scope []string) {
 
 const (
 	formatVersion = "1"
-	digestBytes   = 12
+	digestBytes   = 9
 	maxNameInKey  = 100
 
 	// MaxKeyPrefix keeps keys within redis.MaxKeyLength.
@@ -77,9 +76,4 @@ func KeyHead(prefix, middleware string) string {
 		name = name[:maxNameInKey]
 	}
 	return prefix + ":" + formatVersion + ":" + name + ":"
-}
-
-func digest(c *Charge) string {
-	sum := sha256.Sum256([]byte(c.Plan.scope + c.Key))
-	return hex.EncodeToString(sum[:digestBytes])
 }

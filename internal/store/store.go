@@ -1,18 +1,24 @@
 // Package store decides whether requests fit their limits, in memory or through Redis.
 //
-// Times are microseconds, as float64 because that is all Lua has. Code on the
-// request path uses functions, not methods: Yaegi takes over four times as long
-// to call a method.
+// A request passes through stages, each a goroutine with one endless loop:
+//
+//	In → recall → Decided               a lease or a remembered refusal
+//	       ↓
+//	      lane → Decided                Redis's answer, in a batch
+//	       ↓
+//	   decideInMemory → Decided         no Redis, or none that answers
+//
+// Yaegi allocates every variable and temporary of a function at each call, but
+// not at each round of a loop. So the stages keep the common case inside their loops.
 package store
 
 import (
+	"sync"
 	"time"
 
+	"github.com/ratelimiter/ratelimiter/internal/guard"
 	"github.com/ratelimiter/ratelimiter/internal/redis"
 )
-
-// Second is one second in the store's unit of time.
-const Second = 1e6
 
 // Verdict is the answer to a request as a whole.
 type Verdict int
@@ -23,6 +29,13 @@ const (
 	Refused
 	Unavailable
 )
+
+// Bucket is what an algorithm keeps. A new one is all zero.
+type Bucket struct {
+	Amount float64
+	Stamp  float64   // when Amount was true
+	Past   []float64 // copies of a Bucket share it: replace it, never change it
+}
 
 // Charge is one request's claim on one bucket. A request's charges form a list,
 // which costs Yaegi less than a slice.
@@ -37,17 +50,32 @@ type Charge struct {
 	Retry   float64 // time until it holds Plan.Cost tokens
 	Reset   float64 // time until it is full
 
-	// A working copy of the bucket, for the algorithm. A new one is all zero.
-	Amount float64
-	Stamp  float64   // when Amount was true
-	Past   []float64 // shared with the stored bucket: replace it, never change it
+	Bucket // a working copy, for the algorithm
 
 	id      string // the bucket's name in the table
-	digest  string // its name in Redis, if known yet
 	entry   *entry
-	hot     bool    // worth keeping track of, for a lease
-	wanted  float64 // the lease to ask for, in requests
-	granted float64 // how many requests Redis was paid for
+	spent   bool    // it has been paid from a lease
+	lease   float64 // requests to ask for beyond this one; below 0, to hand back
+	voidAt  float64 // of the lease handed back
+	granted float64 // requests that Redis was paid for
+}
+
+// Request takes its cost from all of its buckets or from none.
+// Dry-run limits never refuse, and are charged only if every limit has room.
+type Request struct {
+	Store *Store
+	First *Charge
+	Group string // on a Cluster, equal for requests that share a bucket
+
+	Caller  interface{} // the caller's own; Yaegi cannot be trusted with type parameters
+	Verdict Verdict
+
+	arrived   float64
+	tag       int
+	hot       bool // all of its buckets are worth a lease
+	tries     int  // calls that Redis has given back
+	returning bool // it hands back a lease, and nobody waits for it
+	fellBack  bool
 }
 
 // Store is where one middleware's buckets live.
@@ -59,20 +87,62 @@ type Store struct {
 	KeyHead  string        // see KeyHead
 	Fallback bool          // decide in memory when Redis does not answer
 
-	// After runs a function later. Tests replace it to keep time in their hands.
+	// Tests set these to keep time in their hands.
+	Clock func() float64
 	After func(time.Duration, func())
 }
 
-// Decide takes the cost of a request from all of its buckets or from none.
-// Dry-run limits never refuse, and are charged only if every limit has room.
-// On a Cluster, requests that share a bucket must give the same group.
-func Decide(s *Store, first *Charge, group string, now float64) Verdict {
+// QueueLength is how many requests may wait for a stage before their senders do.
+const QueueLength = 4096
+
+var (
+	// Decided delivers every request with its verdict. Its reader must never wait for the store.
+	Decided = make(chan *Request, QueueLength)
+
+	toRecall = make(chan *Request, QueueLength)
+	toMemory = make(chan *Request, QueueLength)
+
+	// tables is the lock on all tables and lanes: a channel, which costs Yaegi a third of a mutex.
+	tables = make(chan bool, 1)
+
+	starting sync.Once
+)
+
+// Inbox returns where the requests for a store go.
+func Inbox(s *Store) chan *Request {
+	starting.Do(func() {
+		go runStage(recall)
+		go runStage(decideInMemory)
+	})
 	if s.Redis == nil {
-		return decideInMemory(s, first, now)
+		return toMemory
 	}
-	verdict := recall(s.Table, first, now)
-	if verdict != Unavailable {
-		return verdict
-	}
-	return ask(s, first, group, now)
+	return toRecall
 }
+
+// hand is the request that a stage is working on, with the lock held.
+type hand struct {
+	request *Request
+}
+
+// runStage starts a stage again after a panic, which costs only the request in hand.
+func runStage(stage func(*hand)) {
+	for {
+		h := new(hand)
+		attempt(stage, h)
+		unlock()
+		if !h.request.returning {
+			h.request.Verdict = Unavailable
+			Decided <- h.request
+		}
+	}
+}
+
+func attempt(stage func(*hand), h *hand) {
+	defer guard.Survive()
+	stage(h)
+}
+
+func lock() { tables <- true }
+
+func unlock() { <-tables }

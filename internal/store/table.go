@@ -1,8 +1,10 @@
 package store
 
 import (
-	"sync"
+	"crypto/sha256"
 	"time"
+
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 )
 
 const (
@@ -12,9 +14,9 @@ const (
 	sweepChunks = 4
 
 	// While there is room, a full bucket stays this long, which saves making it anew for a client that returns.
-	linger = 10 * Second
+	linger = 10 * clock.Second
 	// A client counts as being refused until this long after its next token is due.
-	refusalGrace = 10 * Second
+	refusalGrace = 10 * clock.Second
 )
 
 // entry is one bucket in memory, and a member of a ring.
@@ -25,20 +27,21 @@ type entry struct {
 	fullAt        float64
 	refusingUntil float64 // 0 in the quiet ring
 
-	amount, stamp float64
-	past          []float64
-	view          *view // if set, it is newer than the three above
+	bucket Bucket
+	view   *view // if set, it is newer than bucket
 }
+
+// Yaegi mixes up two recursive types that it first meets together. This has it meet entry before Charge.
+var _ = entry{}
 
 // Table holds a bounded number of buckets. It outlives configurations.
 type Table struct {
-	mu       sync.Mutex
 	entries  map[string]*entry
 	capacity int
 	quiet    *entry // the heads of two rings; refusing buckets are evicted last
 	refusing *entry
 
-	// How often each key came in this lease period and the one before.
+	// How often each key came, leases aside, in this lease period and the one before.
 	recent, earlier map[string]float64
 	recentUntil     float64
 
@@ -55,15 +58,15 @@ func NewTable() *Table {
 
 // SetCapacity takes full effect at the next Sweep.
 func (t *Table) SetCapacity(capacity int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	lock()
+	defer unlock()
 	t.capacity = capacity
 }
 
 // Stats returns how many buckets the table holds, and how many decisions were made for want of Redis.
 func (t *Table) Stats() (int, int64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	lock()
+	defer unlock()
 	return len(t.entries), t.fallbacks
 }
 
@@ -100,17 +103,10 @@ func remove(t *Table, e *entry) {
 	e.id = ""
 }
 
-// find sets the id and the entry of a charge. Long keys go by their digest, which bounds memory.
-func find(t *Table, c *Charge) *entry {
-	c.id = c.Plan.scopeID + c.Key
-	if len(c.id) > maxIDLength {
-		if c.digest == "" {
-			c.digest = digest(c)
-		}
-		c.id = c.digest
-	}
-	c.entry = t.entries[c.id]
-	return c.entry
+// shorten bounds the memory for a long key. The result has no scope's first character.
+func shorten(id string) string {
+	sum := sha256.Sum256([]byte(id))
+	return "~" + string(sum[:15])
 }
 
 // obtain returns the entry for an id, which it adds if need be.
@@ -170,8 +166,8 @@ func Sweep(t *Table, now float64) {
 }
 
 func sweepOnce(t *Table, now float64) (int, int) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	lock()
+	defer unlock()
 	before := len(t.entries)
 	cutoff := now
 	if before < t.capacity/2 {
@@ -185,7 +181,7 @@ func sweepOnce(t *Table, now float64) (int, int) {
 	if before > 0 && len(t.entries) == 0 {
 		t.entries = map[string]*entry{} // a map never shrinks
 	}
-	if now > t.recentUntil+Second {
+	if now > t.recentUntil+clock.Second {
 		t.recent = nil
 		t.earlier = nil
 		t.recentUntil = 0

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 )
 
 func TestEvictionOrder(t *testing.T) {
-	const now = 100 * Second
+	const now = 100 * clock.Second
 	table := NewTable()
 	table.SetCapacity(5)
 	for _, e := range []entry{
@@ -34,13 +36,13 @@ func TestSweepRemovesFullBucketsAndAppliesTheCapacity(t *testing.T) {
 	table := NewTable()
 	table.SetCapacity(5000)
 	for i := 0; i < 5000; i++ {
-		obtain(table, fmt.Sprint(i), 0).fullAt = float64(1+i%2*100) * Second
+		obtain(table, fmt.Sprint(i), 0).fullAt = float64(1+i%2*100) * clock.Second
 	}
 	for _, stage := range []struct {
 		capacity int
 		now      float64
 		want     int
-	}{{5000, 0, 5000}, {5000, 50 * Second, 2500}, {10, 50 * Second, 10}, {10, 200 * Second, 0}} {
+	}{{5000, 0, 5000}, {5000, 50 * clock.Second, 2500}, {10, 50 * clock.Second, 10}, {10, 200 * clock.Second, 0}} {
 		table.SetCapacity(stage.capacity)
 		Sweep(table, stage.now)
 		if held, _ := table.Stats(); held != stage.want {
@@ -52,7 +54,7 @@ func TestSweepRemovesFullBucketsAndAppliesTheCapacity(t *testing.T) {
 func TestTheLargestBucketsFitIn300Bytes(t *testing.T) {
 	const capacity = 100000
 	for name, fill := range map[string]func(*entry){
-		"sliding window": func(e *entry) { e.past = make([]float64, 12) },
+		"sliding window": func(e *entry) { e.bucket.Past = make([]float64, 12) },
 		"leased":         func(e *entry) { e.view = &view{lease: new(lease)} },
 	} {
 		var before, after runtime.MemStats

@@ -1,6 +1,10 @@
-package store
+// Package clock tells the time in microseconds, as a float64 because that is all Lua has.
+package clock
 
 import "time"
+
+// Second is one second on this clock.
+const Second = 1e6
 
 var (
 	started   = time.Now()
@@ -11,4 +15,9 @@ var (
 // so that setting the system's clock neither grants tokens nor takes them.
 func Now() float64 {
 	return startedAt + float64(time.Since(started)/time.Microsecond)
+}
+
+// Duration converts a span of this clock.
+func Duration(span float64) time.Duration {
+	return time.Duration(span) * time.Microsecond
 }

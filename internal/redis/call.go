@@ -1,0 +1,156 @@
+package redis
+
+import (
+	"errors"
+	"time"
+
+	"github.com/ratelimiter/ratelimiter/internal/clock"
+	"github.com/ratelimiter/ratelimiter/internal/guard"
+)
+
+const (
+	// ValuesPerKey is how many numbers the script returns for each key.
+	ValuesPerKey = 4
+
+	// NoTag is for a caller that knows of no Cluster.
+	NoTag = -1
+
+	// A server is near while it has lately answered this fast.
+	nearRoundTrip = 500
+	nearFor       = clock.Second
+
+	checksPerTimeout = 16
+)
+
+var errTimeout = errors.New("no answer within redis.timeout")
+
+// Call is one run of the script.
+type Call struct {
+	Tag   int // on a Cluster, the TagOf of all its keys
+	Keys  []string
+	Data  []string
+	Since float64 // when its oldest request began to wait
+	Done  chan struct{}
+
+	// Once Done is closed:
+	Values []float64 // the script's reply, or nil if there is none
+	Again  bool      // it did not run, and its requests may try on their own
+
+	sentAt   float64
+	finished bool
+	bySource bool // sent with EVAL
+	asking   bool // sent after ASKING
+	asked    bool // the reply to ASKING has come
+	hops     int
+}
+
+// Route is what a caller needs to know to make good batches.
+type Route struct {
+	// Near says that the reply will be quick, so that waiting for it before the next batch costs less than it saves.
+	Near bool
+	// Lanes has an equal number, below TagCount, for tags on one server. It is nil unless Redis is a Cluster.
+	Lanes []int
+}
+
+// Send starts calls that are meant for one server. Each is done within the timeout, whatever happens.
+func Send(c *Client, calls []*Call) (route *Route) {
+	route = new(Route)
+	defer rescue(c, calls)
+	s, accepted := accept(c, calls, route)
+	if len(accepted) > 0 {
+		write(c, s, accepted)
+	}
+	return route
+}
+
+func rescue(c *Client, calls []*Call) {
+	if guard.Caught(recover()) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		finishAll(calls)
+	}
+}
+
+// accept picks the server, and gives back calls made under a topology that has since changed.
+func accept(c *Client, calls []*Call, route *Route) (*server, []*Call) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.used = true
+	route.Lanes = c.lanes
+	s := c.shards[0]
+	if c.lanes != nil {
+		s, calls = acceptTagged(c, calls)
+	}
+	if s.down {
+		finishAll(calls)
+		route.Near = true
+		return s, nil
+	}
+	route.Near = len(calls) > 0 && calls[0].Since < s.nearUntil
+	return s, calls
+}
+
+// finish wakes whoever waits for a call. The caller holds Client.mu.
+func finish(call *Call) {
+	if !call.finished {
+		call.finished = true
+		close(call.Done)
+	}
+}
+
+func finishAll(calls []*Call) {
+	for _, call := range calls {
+		finish(call)
+	}
+}
+
+// giveBack ends calls that have not run.
+func giveBack(calls ...*Call) {
+	for _, call := range calls {
+		if !call.finished {
+			call.Again = true
+			finish(call)
+		}
+	}
+}
+
+// watch enforces the timeout for as long as a server has calls. One goroutine costs less than a timer for each.
+func watch(c *Client, s *server) {
+	for watching := true; watching; {
+		time.Sleep(c.settings.Timeout / checksPerTimeout)
+		watching = expire(c, s)
+	}
+}
+
+func expire(c *Client, s *server) (watching bool) {
+	watching = true
+	defer guard.Survive()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	calls := append([]*Call(nil), s.parked...)
+	for _, l := range s.links {
+		calls = append(calls, l.pending...)
+	}
+	// What would be overdue by the next check ends now.
+	cutoff := clock.Now() - c.timeout*(checksPerTimeout-1)/checksPerTimeout
+	for _, call := range calls {
+		// The server is blamed only for the time that it has had.
+		if call.sentAt <= cutoff {
+			markDown(c, s, errTimeout)
+			break
+		}
+		if call.Since <= cutoff && !call.finished {
+			finish(call)
+			s.stats.Errors++
+		}
+	}
+	watching = len(calls) > 0 || s.written
+	s.written = false
+	s.watched = watching
+	return watching
+}
+
+// Patience returns how long a request that was given back may go on trying.
+func Patience(c *Client) float64 {
+	return c.timeout * 3 / 4
+}

@@ -76,6 +76,7 @@ func sweep() {
 	defer guard.Survive()
 	for {
 		time.Sleep(time.Second)
+		store.DropIdleLanes()
 		tables := pruneRegistry(time.Now())
 		if len(tables) == 0 {
 			return

@@ -20,6 +20,7 @@ type GatewayOptions struct {
 	Dynamic string   // dynamic configuration in YAML, for the file provider
 	Args    []string // further static configuration
 	Env     []string
+	NoDebug bool     // leaves out /debug/pprof, with which Traefik records every wait of every goroutine
 	Wrapper []string // a command that executes Traefik, given as its further arguments
 	Version string   // unless set, $TRAEFIK_VERSION, else the pinned release
 	Dir     string   // a working directory that holds plugins-local; unless set, one that links to the checkout
@@ -50,7 +51,7 @@ func StartGateway(t testbed.T, options GatewayOptions) *Gateway {
 		testbed.Tool(t, "traefik", cmp.Or(options.Version, os.Getenv("TRAEFIK_VERSION"))),
 		"--global.checknewversion=false", "--global.sendanonymoususage=false",
 		"--entrypoints.web.address=" + g.Addr, "--entrypoints.traefik.address=" + g.AdminAddr,
-		"--api.insecure", "--api.dashboard=false", "--api.debug", "--ping", "--log.level=INFO", "--log.format=json",
+		"--api.insecure", "--api.dashboard=false", fmt.Sprint("--api.debug=", !options.NoDebug), "--ping", "--log.level=INFO", "--log.format=json",
 		"--providers.file.directory=" + g.ConfigDir, "--providers.providersthrottleduration=10ms",
 		"--experimental.localplugins.ratelimiter.modulename=" + Module,
 	}

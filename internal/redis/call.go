@@ -13,7 +13,7 @@ const (
 	ValuesPerKey = 4
 
 	// NoTag is for a caller that knows of no Cluster.
-	NoTag = -1
+	NoTag = TagCount
 
 	// A server is near while it has lately answered this fast.
 	nearRoundTrip = 500
@@ -50,6 +50,8 @@ type Route struct {
 	Near bool
 	// Lanes has an equal number, below TagCount, for tags on one server. It is nil unless Redis is a Cluster.
 	Lanes []int
+	// Version changes when Lanes does.
+	Version int
 }
 
 // Send starts calls that are meant for one server. Each is done within the timeout, whatever happens.
@@ -77,6 +79,7 @@ func accept(c *Client, calls []*Call, route *Route) (*server, []*Call) {
 	defer c.mu.Unlock()
 	c.used = true
 	route.Lanes = c.lanes
+	route.Version = c.lanesVersion
 	s := c.shards[0]
 	if c.lanes != nil {
 		s, calls = acceptTagged(c, calls)

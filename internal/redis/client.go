@@ -49,10 +49,11 @@ type Client struct {
 	evalSHA string // the encoded start of a call by hash
 	eval    string // the same by source
 
-	mu      sync.Mutex
-	shards  []*server // one, or on a Cluster the master of each hash tag
-	lanes   []int     // see Route; replaced, never changed
-	servers map[string]*server
+	mu           sync.Mutex
+	shards       []*server // one, or on a Cluster the master of each hash tag
+	lanes        []int     // see Route; replaced, never changed
+	lanesVersion int
+	servers      map[string]*server
 
 	located  bool // the topology has been seen at least once
 	stale    bool // a reply showed that it has changed

@@ -125,22 +125,26 @@ func redirect(c *Client, from *server, call *Call, reply error) {
 	if !call.asking {
 		c.stale = true
 		c.shards[call.Tag] = to
-		c.lanes = lanesOf(c.shards)
+		setLanes(c)
 	}
 	resend(c, to, call)
 }
 
-// lanesOf gives each tag the first tag of its server.
-func lanesOf(shards []*server) []int {
-	lanes := make([]int, len(shards))
-	for tag, s := range shards {
+// setLanes gives each tag the first tag of its server.
+func setLanes(c *Client) {
+	c.lanesVersion++
+	c.lanes = nil
+	if len(c.shards) == 1 {
+		return
+	}
+	c.lanes = make([]int, TagCount)
+	for tag, s := range c.shards {
 		first := 0
-		for shards[first] != s {
+		for c.shards[first] != s {
 			first++
 		}
-		lanes[tag] = first
+		c.lanes[tag] = first
 	}
-	return lanes
 }
 
 // acceptTagged returns the server of the first call that has a tag, and the calls that belong there.
@@ -162,7 +166,7 @@ func acceptTagged(c *Client, calls []*Call) (*server, []*Call) {
 func ReportMoving(c *Client, tag int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	reportError(c, c.shards[(tag+TagCount)%len(c.shards)], "turned a request away until redis.timeout", errMoving)
+	reportError(c, c.shards[tag%len(c.shards)], "turned a request away until redis.timeout", errMoving)
 }
 
 // IsCluster reports whether the client has found a Cluster.

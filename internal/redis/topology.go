@@ -120,10 +120,7 @@ func setMasters(c *Client, masters []string) {
 	for _, addr := range masters {
 		c.shards = append(c.shards, serverAt(c, addr))
 	}
-	c.lanes = nil
-	if cluster {
-		c.lanes = lanesOf(c.shards)
-	}
+	setLanes(c)
 	for _, s := range c.servers {
 		if len(s.links) == 0 && s.dialing == 0 {
 			startConnect(c, s)

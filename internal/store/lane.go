@@ -3,7 +3,6 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"runtime"
 	"time"
 
 	"github.com/ratelimiter/ratelimiter/internal/clock"
@@ -14,6 +13,8 @@ import (
 const (
 	// MaxCharges is the most that one request may have.
 	MaxCharges = 40
+
+	batchesInFlight = 1024
 
 	retryPause = 5 * time.Millisecond
 )
@@ -28,129 +29,170 @@ type queue struct {
 // lane makes the batches for one server, so that a slow one holds up no other.
 type lane struct {
 	waiting []*Request
-	running bool
+	wake    chan bool   // has a value if waiting has; false ends the lane
+	sent    chan *batch // from the stage that sends to the one that settles
 }
 
 // batch is the requests in one call of the script.
 type batch struct {
 	call     *redis.Call
 	requests []*Request
-	passedOn int // how many of them have gone to the next stage
 }
 
 var queues = map[*redis.Client]*queue{}
 
 func addQueue(client *redis.Client) *queue {
-	for other := range queues {
-		if redis.Released(other) {
-			delete(queues, other)
-		}
-	}
-	q := &queue{client: client}
-	for len(q.lanes) < redis.TagCount {
-		q.lanes = append(q.lanes, new(lane))
-	}
+	q := &queue{client: client, lanes: make([]*lane, redis.TagCount)}
 	queues[client] = q
 	return q
 }
 
-// runLane sends batches until no request is waiting.
-func runLane(q *queue, ln *lane) {
-	var laneOf []int
-	for sent := false; ; sent = true {
-		// Requests that are on their way may still join. Sleeping for more would slow a lone client.
-		runtime.Gosched()
-		tables <- true
-		if sent {
-			q.laneOf = laneOf
+func addLane(q *queue, index int) *lane {
+	ln := &lane{wake: make(chan bool, 1), sent: make(chan *batch, batchesInFlight)}
+	q.lanes[index] = ln
+	go runLaneStage(sendBatches, q, ln)
+	go runLaneStage(settleBatches, q, ln)
+	return ln
+}
+
+// DropIdleLanes ends the goroutines that served clients which have been released.
+func DropIdleLanes() {
+	lock()
+	defer unlock()
+	for client, q := range queues {
+		if !redis.Released(client) {
+			continue
 		}
-		requests := ln.waiting
-		ln.waiting = nil
-		ln.running = len(requests) > 0
-		<-tables
-		if len(requests) == 0 {
+		delete(queues, client)
+		for _, ln := range q.lanes {
+			if ln != nil {
+				close(ln.wake)
+			}
+		}
+	}
+}
+
+// runLaneStage starts a stage again after a panic, which costs the requests in hand a fallback.
+func runLaneStage(stage func(*queue, *lane, *batch), q *queue, ln *lane) {
+	for {
+		inHand := new(batch)
+		attemptLaneStage(stage, q, ln, inHand)
+		if len(inHand.requests) == 0 {
 			return
 		}
-		laneOf = exchange(q.client, requests)
+		fallBack(inHand.requests)
 	}
 }
 
-// exchange sends requests and returns the lanes that the client now suggests.
-func exchange(client *redis.Client, requests []*Request) []int {
-	batches, calls := makeBatches(requests)
-	if len(calls) == 0 {
-		return nil
-	}
-	route := redis.Send(client, calls)
-	if route.Near {
-		settle(batches)
-	} else {
-		go settle(batches)
-	}
-	return route.Lanes
+func attemptLaneStage(stage func(*queue, *lane, *batch), q *queue, ln *lane, inHand *batch) {
+	defer guard.Survive()
+	stage(q, ln, inHand)
+	inHand.requests = nil
 }
 
-// makeBatches makes one batch for each tag, or more if it is long.
-func makeBatches(requests []*Request) (batches []*batch, calls []*redis.Call) {
-	defer rescueRequests(requests)
+// sendBatches makes one call for each tag out of all requests that are waiting.
+func sendBatches(q *queue, ln *lane, inHand *batch) {
 	var (
-		made []*batch
-		open = map[int]*batch{}
-		b    *batch
-		c    *Charge
-		sum  [sha256.Size]byte
+		open       []*batch // by tag
+		batches    []*batch
+		calls      []*redis.Call
+		b          *batch
+		call       *redis.Call
+		r          *Request
+		c          *Charge
+		wire       string
+		sum        [sha256.Size]byte
+		i, version int
 	)
-	var madeCalls []*redis.Call
-	for _, r := range requests {
-		b = open[r.tag]
-		// While a slot is being moved, a call with a single key is the only kind sure to get through.
-		if b == nil || r.tries > 0 || len(b.call.Keys) > redis.MaxKeys-MaxCharges {
-			b = new(batch)
-			b.call = &redis.Call{Tag: r.tag, Since: r.arrived, Done: make(chan struct{})}
-			made = append(made, b)
-			madeCalls = append(madeCalls, b.call)
-			if r.tries == 0 {
-				open[r.tag] = b
+	open = make([]*batch, redis.TagCount+1)
+	for <-ln.wake {
+		tables <- true
+		requests := ln.waiting
+		ln.waiting = nil
+		<-tables
+		inHand.requests = requests
+
+		batches = nil
+		calls = nil
+		for i = 0; i < len(requests); i++ {
+			r = requests[i]
+			b = open[r.tag]
+			// While a slot is being moved, a call with a single key is the only kind sure to get through.
+			if b == nil || r.tries > 0 || len(b.call.Keys) > redis.MaxKeys-MaxCharges {
+				b = new(batch)
+				b.call = &redis.Call{Tag: r.tag, Since: r.arrived, Done: make(chan struct{})}
+				batches = append(batches, b)
+				calls = append(calls, b.call)
+				if r.tries == 0 {
+					open[r.tag] = b
+				}
+			}
+			b.requests = append(b.requests, r)
+			call = b.call
+			c = r.First
+			for c != nil {
+				sum = sha256.Sum256([]byte(c.Plan.scope + c.Key))
+				call.Keys = append(call.Keys, r.Store.KeyHead+hex.EncodeToString(sum[:digestBytes]))
+				if c.lease != 0 {
+					wire = encodePlan(c.Plan, c.Next == nil, c.lease, c.voidAt)
+				} else if c.Next == nil {
+					wire = c.Plan.wireLast
+				} else {
+					wire = c.Plan.wire
+				}
+				call.Data = append(call.Data, wire)
+				c = c.Next
 			}
 		}
-		b.requests = append(b.requests, r)
-		c = r.First
-		for c != nil {
-			sum = sha256.Sum256([]byte(c.Plan.scope + c.Key))
-			b.call.Keys = append(b.call.Keys, r.Store.KeyHead+hex.EncodeToString(sum[:digestBytes]))
-			switch {
-			case c.lease != 0:
-				b.call.Data = append(b.call.Data, encodePlan(c.Plan, c.Next == nil, c.lease, c.voidAt))
-			case c.Next == nil:
-				b.call.Data = append(b.call.Data, c.Plan.wireLast)
-			default:
-				b.call.Data = append(b.call.Data, c.Plan.wire)
-			}
-			c = c.Next
+
+		route := redis.Send(q.client, calls)
+		if route.Version != version {
+			version = route.Version
+			tables <- true
+			q.laneOf = route.Lanes
+			<-tables
+		}
+		for i = 0; i < len(batches); i++ {
+			b = batches[i]
+			open[b.call.Tag] = nil
+			ln.sent <- b
+		}
+		if route.Near {
+			<-b.call.Done
 		}
 	}
-	return made, madeCalls
+	close(ln.sent)
 }
 
-// settle waits for the calls and passes their requests on.
-func settle(batches []*batch) {
-	defer rescueBatches(batches)
+// settleBatches waits for each call in turn, and passes its requests on.
+func settleBatches(_ *queue, ln *lane, inHand *batch) {
 	var (
-		c       *Charge
-		notable bool
+		values            []float64
+		requests, notable []*Request
+		r                 *Request
+		c                 *Charge
+		isNotable         bool
+		i, at             int
 	)
-	for _, b := range batches {
+	for {
+		b := <-ln.sent
+		if b == nil {
+			return
+		}
 		<-b.call.Done
-		values := b.call.Values
+		values = b.call.Values
 		if len(values) == 0 {
 			passOnUnanswered(b)
 			continue
 		}
-		var notables []*Request
-		at := 1
-		for _, r := range b.requests {
+		requests = b.requests
+		inHand.requests = requests
+		notable = nil
+		at = 1
+		for i = 0; i < len(requests); i++ {
+			r = requests[i]
 			r.Verdict = Allowed
-			notable = r.hot
+			isNotable = r.hot
 			c = r.First
 			for c != nil {
 				c.granted = values[at]
@@ -158,33 +200,34 @@ func settle(batches []*batch) {
 				c.Retry = values[at+2]
 				c.Reset = values[at+3]
 				at += redis.ValuesPerKey
-				c.Refused = c.granted == 0 && c.Retry > 0
-				if c.Refused && !c.Plan.DryRun {
-					r.Verdict = Refused
-				}
-				if c.Retry > 0 || c.Left < c.Plan.half {
-					notable = true
+				c.Refused = false
+				if c.Retry > 0 {
+					isNotable = true
+					c.Refused = c.granted == 0
+					if c.Refused && !c.Plan.DryRun {
+						r.Verdict = Refused
+					}
+				} else if c.Left < c.Plan.half {
+					isNotable = true
 				}
 				c = c.Next
 			}
-			if notable && !r.returning {
-				notables = append(notables, r)
+			if isNotable && !r.returning {
+				notable = append(notable, r)
 			}
 		}
-		if len(notables) > 0 {
-			learn(notables, values[0])
+		if len(notable) > 0 {
+			learn(notable, values[0])
 		}
-		b.passedOn = len(b.requests)
-		for _, r := range b.requests {
-			if !r.returning {
-				Decided <- r
+		for i = 0; i < len(requests); i++ {
+			if !requests[i].returning {
+				Decided <- requests[i]
 			}
 		}
 	}
 }
 
 func passOnUnanswered(b *batch) {
-	b.passedOn = len(b.requests)
 	if !b.call.Again {
 		fallBack(b.requests)
 		return
@@ -212,20 +255,6 @@ func fallBack(requests []*Request) {
 		if !r.returning {
 			r.fellBack = true
 			toMemory <- r
-		}
-	}
-}
-
-func rescueRequests(requests []*Request) {
-	if guard.Caught(recover()) {
-		fallBack(requests)
-	}
-}
-
-func rescueBatches(batches []*batch) {
-	if guard.Caught(recover()) {
-		for _, b := range batches {
-			fallBack(b.requests[b.passedOn:])
 		}
 	}
 }

@@ -10,14 +10,18 @@ func decideInMemory(h *hand) {
 		e      *entry
 		now    float64
 		allFit bool
+		run    int
 		empty  Bucket
 	)
 	for {
 		r := <-toMemory
-		tables <- true
+		if run == 0 { // as in recall
+			run = len(toMemory) + 1
+			tables <- true
+			now = clock.Now()
+		}
 		h.request = r
 		s = r.Store
-		now = clock.Now()
 		if s.Clock != nil {
 			now = s.Clock()
 		}
@@ -79,8 +83,10 @@ func decideInMemory(h *hand) {
 			}
 			c = c.Next
 		}
-		<-tables
 		Decided <- r
+		if run--; run == 0 {
+			<-tables
+		}
 	}
 }
 

@@ -24,69 +24,75 @@ type view struct {
 // recall is the stage that decides from leases and remembered refusals, and queues the rest for Redis.
 func recall(h *hand) {
 	var (
-		s         *Store
-		t         *Table
-		c         *Charge
-		e         *entry
-		v         *view
-		l         *lease
-		now, uses float64
+		s    *Store
+		t    *Table
+		c    *Charge
+		plan *Plan
+		e    *entry
+		v    *view
+		l    *lease
+		q    *queue
+		ln   *lane
+		id   string
+		more bool
+
+		run, index         int
+		arrived, now, uses float64
 
 		// Of the request's buckets:
 		known       bool // all have a view; otherwise Retry-After could miss the slowest
 		covered     bool // all have a lease or a refusal
+		hot         bool // all are worth a lease
 		spent       bool // some have been paid from a lease
 		wouldRefuse bool // some refuse, dry runs included
 	)
 	for {
 		r := <-toRecall
-		tables <- true
+		// One lock and one look at the clock serve all requests that are here by now.
+		if run == 0 {
+			run = len(toRecall) + 1
+			tables <- true
+			arrived = clock.Now()
+		}
 		h.request = r
 		s = r.Store
 		t = s.Table
-		now = clock.Now()
-		c = nil
-		covered = false
-		known = false
-		spent = false
-		if r.arrived == 0 { // otherwise it is a retry or a hand-back, and meant for Redis
-			r.arrived = now
-			r.hot = true
-			c = r.First
-			known = true
-			covered = true
-			wouldRefuse = false
-		}
+		now = arrived
 		if s.Clock != nil {
 			now = s.Clock()
 		}
+		known = r.arrived == 0 // otherwise it is a retry or a hand-back, and meant for Redis
+		covered = known
+		hot = known
+		spent = false
+		wouldRefuse = false
 
-		for c != nil {
-			c.id = c.Plan.scopeID + c.Key
-			if len(c.id) > maxIDLength {
-				c.id = shorten(c.id)
+		c = r.First
+		for more = known; more; more = c != nil {
+			plan = c.Plan
+			id = plan.scopeID + c.Key
+			if len(id) > maxIDLength {
+				id = shorten(id)
 			}
-			e = t.entries[c.id]
-			v = nil
-			if e != nil {
-				c.entry = e
-				v = e.view
-			}
-			if v == nil || v.plan != c.Plan || now >= v.heardAt+trustFor {
+			c.id = id
+			e = t.entries[id]
+			if e == nil || e.view == nil || e.view.plan != plan || now >= e.view.heardAt+trustFor {
 				known = false
 				covered = false
 			} else {
+				c.entry = e
+				v = e.view
 				l = v.lease
 				if l != nil && l.left > 0 && now < l.until {
 					l.left--
-					v.left -= c.Plan.Cost
+					v.left -= plan.Cost
 					c.spent = true
 					spent = true
 				} else if now < v.dueAt {
 					c.Refused = true
 					c.Retry = v.retryAt - now
 					wouldRefuse = true
-					if !c.Plan.DryRun {
+					if !plan.DryRun {
 						r.Verdict = Refused
 					}
 					if e.refusingUntil == 0 {
@@ -98,16 +104,18 @@ func recall(h *hand) {
 				c.Left = v.left
 				c.Reset = v.resetAt - now
 			}
-			if c.Refused || c.Plan.maxLease == 0 {
-				r.hot = false
-			} else if !c.spent {
-				if now >= t.recentUntil {
-					startLeasePeriod(t, now)
-				}
-				uses = t.recent[c.id] + 1
-				t.recent[c.id] = uses
-				if uses < hotUses && (v == nil || lately(t, c, now) < hotUses) {
-					r.hot = false
+			if !c.spent {
+				if wouldRefuse || plan.maxLease == 0 {
+					hot = false
+				} else {
+					if now >= t.recentUntil {
+						startLeasePeriod(t, now)
+					}
+					uses = t.recent[id] + 1
+					t.recent[id] = uses
+					if uses < hotUses && (c.entry == nil || lately(t, c, now) < hotUses) {
+						hot = false
+					}
 				}
 			}
 			c = c.Next
@@ -117,30 +125,35 @@ func recall(h *hand) {
 			unspend(r, covered && r.Verdict == Allowed)
 		}
 		if covered || known && r.Verdict == Refused {
-			<-tables
 			Decided <- r
-			continue
+		} else {
+			if r.arrived == 0 {
+				r.arrived = arrived
+				r.hot = hot
+			}
+			if known && hot {
+				planLeases(r, now)
+			}
+			if q = queues[s.Redis]; q == nil {
+				q = addQueue(s.Redis)
+			}
+			index = 0
+			r.tag = redis.NoTag
+			if len(q.laneOf) > 0 {
+				r.tag = redis.TagOf(s.KeyHead + r.Group)
+				index = q.laneOf[r.tag]
+			}
+			if ln = q.lanes[index]; ln == nil {
+				ln = addLane(q, index)
+			}
+			ln.waiting = append(ln.waiting, r)
+			if len(ln.waiting) == 1 {
+				ln.wake <- true
+			}
 		}
-
-		if known && r.hot {
-			planLeases(r, now)
+		if run--; run == 0 {
+			<-tables
 		}
-		q := queues[s.Redis]
-		if q == nil {
-			q = addQueue(s.Redis)
-		}
-		ln := q.lanes[0]
-		r.tag = redis.NoTag
-		if q.laneOf != nil {
-			r.tag = redis.TagOf(s.KeyHead + r.Group)
-			ln = q.lanes[q.laneOf[r.tag]]
-		}
-		ln.waiting = append(ln.waiting, r)
-		if !ln.running {
-			ln.running = true
-			go runLane(q, ln)
-		}
-		<-tables
 	}
 }
 

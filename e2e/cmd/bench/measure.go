@@ -49,7 +49,7 @@ func (r row) measure(t testbed.T, s settings) result {
 	if r.versus.builtin {
 		lanes = append(lanes, &lane{name: "none"})
 	}
-	gateway := startLanes(t, r.load, lanes)
+	gateway := startLanes(t, s, r.load, lanes)
 	for _, l := range lanes {
 		l.warmUp()
 	}
@@ -95,7 +95,7 @@ func unexpectedError(gateway *harness.Gateway, deadAddr string) string {
 	return ""
 }
 
-func startLanes(t testbed.T, rowLoad load, lanes []*lane) *harness.Gateway {
+func startLanes(t testbed.T, s settings, rowLoad load, lanes []*lane) *harness.Gateway {
 	var config dynamic
 	var args, ahead []string
 	if rowLoad.basicAuth {
@@ -111,7 +111,7 @@ func startLanes(t testbed.T, rowLoad load, lanes []*lane) *harness.Gateway {
 			args = append(args, "--entrypoints."+l.name+".forwardedheaders.trustedips=127.0.0.1")
 		}
 	}
-	gateway := harness.StartGateway(t, harness.GatewayOptions{Dynamic: config.String(), Args: args})
+	gateway := harness.StartGateway(t, harness.GatewayOptions{Dynamic: config.String(), Args: args, NoDebug: s.profileDir == ""})
 	for _, l := range lanes {
 		// Traefik switches its entry points over one by one, and drops a router whose middleware fails.
 		gateway.Await("the router "+l.name, func() bool {

@@ -3,17 +3,18 @@ package ratelimiter
 import (
 	"net/http"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/store"
 )
 
 // numerals are small numbers as header values.
-var numerals = spellNumerals(1000)
+var numerals = spellNumerals()
 
-func spellNumerals(count int) [][]string {
-	spelled := make([][]string, count)
+const numeralCount = 1000
+
+func spellNumerals() [][]string {
+	spelled := make([][]string, numeralCount)
 	for n := range spelled {
 		spelled[n] = []string{strconv.Itoa(n)}
 	}
@@ -21,6 +22,7 @@ func spellNumerals(count int) [][]string {
 }
 
 // answerRequests is the stage that counts decided requests, sets their headers and lets them go on.
+// It alone touches the counters, and it must never wait for the store.
 func answerRequests(h *hand) {
 	var (
 		j           *job
@@ -29,49 +31,46 @@ func answerRequests(h *hand) {
 		t, shown    *tier
 		header      http.Header
 		style       *headerStyle
-		wait, ahead float64
+		wait        float64
 		n           int64
 	)
 	for {
 		r := <-store.Decided
 		j = r.Caller.(*job)
 		h.job = j
+		if j.unusual || r.Verdict == store.Unavailable {
+			if !prepareUnusual(j, r) {
+				continue
+			}
+		}
 		p = j.limiter.policy
-		if j.trials != nil && !mergeTrials(j, r) {
-			continue
-		}
-		if j.status != 0 || r.Verdict == store.Unavailable {
-			leaveUndecided(j, r)
-		}
+		header = j.header
 
 		tightest = nil
 		wait = 0
-		for c = r.First; c != nil; c = c.Next {
+		c = r.First
+		for c != nil {
 			t = p.tiers[c.Plan.ID]
 			if c.Refused {
-				atomic.AddInt64(t.refused, 1)
+				*t.refused++
 			} else {
-				atomic.AddInt64(t.allowed, 1)
+				*t.allowed++
 			}
-			if c.Plan.DryRun {
-				continue
-			}
-			// The tightest limit is the one that refuses longest, else the one with the fewest requests left.
-			if tightest == nil || c.Refused && (!tightest.Refused || c.Retry > tightest.Retry) ||
-				!tightest.Refused && c.Left/c.Plan.Cost < tightest.Left/tightest.Plan.Cost {
-				tightest = c
-				shown = t
-			}
-			// A queue takes c.Reset to drain, this request included.
-			if t.turn > 0 {
-				if ahead = c.Reset - t.turn; ahead > wait {
-					wait = ahead
+			if t.enforced {
+				// The tightest limit is the one that refuses longest, else the one with the fewest requests left.
+				if tightest == nil || c.Refused && (!tightest.Refused || c.Retry > tightest.Retry) ||
+					!tightest.Refused && c.Left/c.Plan.Cost < tightest.Left/tightest.Plan.Cost {
+					tightest = c
+					shown = t
+				}
+				// A queue takes c.Reset to drain, this request included.
+				if t.paced && c.Reset-t.turn > wait {
+					wait = c.Reset - t.turn
 				}
 			}
+			c = c.Next
 		}
-
-		header = j.header
-		if j.status != 0 && j.status != http.StatusTooManyRequests {
+		if j.rejected {
 			j.done <- rejection(header, j.status)
 			continue
 		}
@@ -85,21 +84,23 @@ func answerRequests(h *hand) {
 		}
 
 		style = p.headers
-		if style != nil && style.format == ietf {
-			describeIETF(p, header, r.First, tightest)
-		} else if style != nil {
-			if n = int64(tightest.Left); n >= 0 && n < int64(len(numerals)) {
+		if style.counts {
+			n = int64(tightest.Left)
+			if n >= 0 && n < numeralCount {
 				header[style.remaining] = numerals[n]
 			} else {
 				header[style.remaining] = []string{strconv.FormatInt(n, 10)}
 			}
-			if style.format == github {
-				describeGitHub(header, shown.text, tightest)
-			} else {
-				header[style.rate] = shown.text.rate
-				header[style.burst] = shown.text.burst
-				header[style.cost] = shown.text.cost
-			}
+		}
+		switch style.format {
+		case spring:
+			header[style.rate] = shown.rate
+			header[style.burst] = shown.burst
+			header[style.cost] = shown.cost
+		case github:
+			describeGitHub(header, shown, tightest)
+		case ietf:
+			describeIETF(p, header, r.First, tightest)
 		}
 
 		if !tightest.Refused {
@@ -110,23 +111,56 @@ func answerRequests(h *hand) {
 			}
 			continue
 		}
-		if style != nil && tightest.Retry > clock.Second {
-			header["Retry-After"] = []string{strconv.FormatInt(seconds(tightest.Retry), 10)}
-		} else if style != nil && tightest.Retry > 0 {
-			header["Retry-After"] = numerals[1]
+		if style.format != hidden {
+			if tightest.Retry > clock.Second {
+				header["Retry-After"] = []string{strconv.FormatInt(seconds(tightest.Retry), 10)}
+			} else if tightest.Retry > 0 {
+				header["Retry-After"] = numerals[1]
+			}
 		}
 		if len(p.refusal.extra) > 0 {
 			for name, values := range p.refusal.extra {
 				header[name] = values
 			}
 		}
-		if types := j.request.Header["Content-Type"]; len(types) > 0 && refuseGRPC(header, types[0]) {
+		if len(j.request.Header["Content-Type"]) > 0 && refuseGRPC(header, j.request.Header.Get("Content-Type")) {
 			j.done <- grpcRefusal
 			continue
 		}
 		header["Content-Type"] = p.refusal.contentType
 		j.done <- p.refusal.answer
 	}
+}
+
+// prepareUnusual reports whether the job is ready for its answer.
+func prepareUnusual(j *job, r *store.Request) bool {
+	if j.task != nil {
+		j.task()
+		j.done <- passAtOnce
+		return false
+	}
+	if j.trials != nil && !mergeTrials(j, r) {
+		return false
+	}
+	for _, counter := range j.skipped {
+		*counter++
+	}
+	if j.status != 0 || r.Verdict == store.Unavailable {
+		leaveUndecided(j, r)
+		j.rejected = j.status != 0 && j.status != http.StatusTooManyRequests
+	}
+	return true
+}
+
+// withCounters runs a task where it may read the counters.
+func withCounters(task func()) {
+	starting.Do(startStages)
+	j := &job{unusual: true, done: make(chan *answer, 1)}
+	j.task = task
+	r := new(store.Request)
+	r.Caller = j
+	store.Decided <- r
+	<-j.done
 }
 
 // leaveUndecided fills in charges that no store has answered, and applies onRedisError's allow or deny.

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"runtime"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/ratelimiter/ratelimiter/internal/clientip"
 	"github.com/ratelimiter/ratelimiter/internal/store"
@@ -23,16 +22,15 @@ var missingKeyStatus = map[int]int{deny: http.StatusForbidden, allow: uncounted}
 // resolveKeys is the stage that lists the buckets which a request draws on.
 func resolveKeys(h *hand) {
 	var (
-		idle         bool
-		unyielding   int
-		p            *policy
-		l            *limit
-		s            *source
-		plan         *store.Plan
-		values       []string
-		value        string
-		key, group   string
-		status, i, k int
+		p                 *policy
+		l                 *limit
+		s                 *source
+		plan              *store.Plan
+		values            []string
+		value, key, group string
+		status, i, k      int
+		idle              bool
+		unyielding        int
 	)
 	for {
 		idle = len(arrivals) == 0
@@ -56,7 +54,7 @@ func resolveKeys(h *hand) {
 		j.charges = r
 
 		i = len(p.limits)
-		if p.exempting && isExempt(p, j.request) {
+		if p.exempting && isExempt(j) {
 			i = 0
 		}
 		for i > 0 { // backwards, since a list grows at its front
@@ -66,22 +64,20 @@ func resolveKeys(h *hand) {
 			key = ""
 			group = ""
 			status = counted
-			for k = 0; k < len(l.inputs); k++ {
+			for k = l.lastInput; k >= 0; k-- {
 				s = l.inputs[k]
-				if s.read == nil {
+				if s.isHeader {
 					values = j.request.Header[s.lookup.name]
 				} else {
 					values = s.read(s.lookup, j.request)
 				}
-				value = ""
 				if len(values) == 1 {
 					value = values[0]
-				} else if len(values) > 1 {
-					if !allEqual(values) {
-						status = http.StatusBadRequest
-						break
-					}
-					value = values[0]
+				} else if len(values) == 0 {
+					value = ""
+				} else if value = values[0]; !allEqual(values) {
+					status = http.StatusBadRequest
+					break
 				}
 
 				if s.picksTier {
@@ -103,41 +99,38 @@ func resolveKeys(h *hand) {
 					break
 				}
 				if s.shared {
-					group += value
+					group = value + group
 				}
 				if l.combined {
 					// With lengths, no two lists of values give the same key.
-					value = strconv.Itoa(len(value)-1) + value
+					key = strconv.Itoa(len(value)-1) + value + key
+				} else {
+					key = value
 				}
-				key += value
 			}
-			if plan == nil && (status == counted || l.tiers == nil) {
-				status = uncounted
-			} else if status == counted && plan.Burst == 0 {
-				status = closed(j, l)
-			}
-			if status != counted {
-				skip(j, l, status)
-				continue
+			if status != counted || l.irregular && (plan == nil || plan.Burst == 0) {
+				if skip(j, l, plan, status) {
+					continue
+				}
 			}
 
 			c := new(store.Charge)
 			c.Plan = plan
 			c.Key = key
-			if l.apart && setApart(j, c, group) {
+			if !l.apart {
+				r.Group = group
+			} else if setApart(j, c, group) {
 				continue
 			}
 			c.Next = r.First
 			r.First = c
-			if !l.apart {
-				r.Group = group
-			}
+			r.Charges++
 		}
 
-		if r.First == nil || j.status != 0 {
-			store.Decided <- r
-		} else {
+		if r.Charges > 0 && j.status == 0 {
 			j.limiter.inbox <- r
+		} else {
+			store.Decided <- r
 		}
 	}
 }
@@ -152,40 +145,34 @@ func allEqual(values []string) bool {
 	return true
 }
 
-// closed handles a burst of 0. An enforced limit keeps its charge, for the headers.
-func closed(j *job, l *limit) int {
-	if l.dryRun {
-		return http.StatusTooManyRequests
-	}
-	if j.status == 0 {
-		j.status = http.StatusTooManyRequests
-	}
-	return counted
-}
-
-func isExempt(p *policy, r *http.Request) bool {
+func isExempt(j *job) bool {
+	p := j.limiter.policy
+	r := j.request
 	if !p.exemptMethods[r.Method] && (p.exemptIPs == nil || !clientip.Contains(p.exemptIPs, clientip.Proven(p.strategy, r))) {
 		return false
 	}
-	countExempt(p)
+	j.unusual = true
+	j.skipped = p.exemptCounters
 	return true
 }
 
-func countExempt(p *policy) {
-	for _, l := range p.limits {
-		atomic.AddInt64(&l.outcomes.Exempt, 1)
-	}
-}
-
-// skip counts a request that a limit passes uncounted or turns away.
-func skip(j *job, l *limit, status int) {
+// skip deals with a limit that has no key for a request, is unlimited or has a burst of 0.
+// It reports false if the limit keeps its charge, for the headers of its refusal.
+func skip(j *job, l *limit, plan *store.Plan, status int) bool {
+	j.unusual = true
 	switch {
-	case status == uncounted:
-		atomic.AddInt64(&l.outcomes.Exempt, 1)
+	case status == uncounted || plan == nil && (status == counted || l.tiers == nil):
+		j.skipped = append(j.skipped, &l.outcomes.Exempt)
 	case l.dryRun:
-		atomic.AddInt64(&l.outcomes.WouldRefuse, 1)
+		j.skipped = append(j.skipped, &l.outcomes.WouldRefuse)
+	case status == counted:
+		if j.status == 0 {
+			j.status = http.StatusTooManyRequests
+		}
+		return false
 	default:
-		atomic.AddInt64(&l.outcomes.Refused, 1)
+		j.skipped = append(j.skipped, &l.outcomes.Refused)
 		j.status = status
 	}
+	return true
 }

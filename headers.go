@@ -19,6 +19,7 @@ const (
 	spring = iota
 	github
 	ietf
+	hidden
 )
 
 // The largest integer of a structured header (RFC 9651).
@@ -27,17 +28,11 @@ const largestInteger = 999999999999999
 // Header names are in Go's canonical form, so that they can index an http.Header directly.
 type headerStyle struct {
 	format    int
+	counts    bool // it has a header for the tokens remaining
 	remaining string
 	rate      string
 	burst     string
 	cost      string
-}
-
-// tierText is the header values that never change for a plan. Responses share
-// these slices: net/http replaces a header's slice or copies it to append.
-type tierText struct {
-	rate, burst, cost []string
-	item, policy      string // for the IETF format
 }
 
 // limitHeaders holds every name under which some middleware of this plugin describes a limit.
@@ -52,6 +47,7 @@ func (v *validator) headerStyle(options *Headers) *headerStyle {
 	}
 	v.known("headers.", options.Unknown, reflect.TypeOf(Headers{}))
 	style := &headerStyle{format: v.keyword("headers.format", options.Format, []string{"spring", "github", "ietf-draft-10"})}
+	style.counts = style.format != ietf
 	taken := map[string]bool{"Retry-After": true, "Content-Type": true}
 	style.remaining = v.springName(style, taken, given{"headers.remaining", options.Remaining}, "X-Ratelimit-Remaining")
 	style.rate = v.springName(style, taken, given{"headers.replenishRate", options.ReplenishRate}, "X-Ratelimit-Replenish-Rate")
@@ -77,17 +73,16 @@ func (v *validator) springName(style *headerStyle, taken map[string]bool, rename
 	return name
 }
 
-func describeTier(limitName string, plan *store.Plan, window bool) *tierText {
+func describeTier(t *tier, limitName string, plan *store.Plan, window bool) {
 	span := plan.Period
 	if !window && plan.Burst > 0 {
 		span = plan.Burst * plan.Period / plan.Rate
 	}
-	text := &tierText{item: strconv.Quote(limitName)}
-	text.rate = []string{strconv.FormatFloat(plan.Rate*clock.Second/plan.Period, 'f', -1, 64)}
-	text.burst = []string{strconv.FormatInt(int64(plan.Burst), 10)}
-	text.cost = []string{strconv.FormatInt(int64(plan.Cost), 10)}
-	text.policy = fmt.Sprintf("%s;q=%.0f;w=%d", text.item, math.Min(plan.Burst, largestInteger), seconds(span))
-	return text
+	t.item = strconv.Quote(limitName)
+	t.rate = []string{strconv.FormatFloat(plan.Rate*clock.Second/plan.Period, 'f', -1, 64)}
+	t.burst = []string{strconv.FormatInt(int64(plan.Burst), 10)}
+	t.cost = []string{strconv.FormatInt(int64(plan.Cost), 10)}
+	t.policy = fmt.Sprintf("%s;q=%.0f;w=%d", t.item, math.Min(plan.Burst, largestInteger), seconds(span))
 }
 
 // seconds rounds a span of the clock up to whole seconds.
@@ -101,13 +96,13 @@ func seconds(span float64) int64 {
 	return int64(math.Ceil(span / clock.Second))
 }
 
-func describeGitHub(header http.Header, text *tierText, c *store.Charge) {
+func describeGitHub(header http.Header, t *tier, c *store.Charge) {
 	reset := float64(time.Now().UnixMicro()) + c.Reset
 	if algorithms[c.Plan.Algorithm] == fixedWindow {
 		// The reset was worked out a moment ago and on Redis's clock, which must not move the window's end.
 		reset = math.Round(reset/c.Plan.Period) * c.Plan.Period
 	}
-	header["X-Ratelimit-Limit"] = text.burst
+	header["X-Ratelimit-Limit"] = t.burst
 	header["X-Ratelimit-Reset"] = []string{strconv.FormatInt(seconds(reset), 10)}
 }
 
@@ -118,8 +113,8 @@ func describeIETF(p *policy, header http.Header, first, tightest *store.Charge) 
 		if c.Plan.DryRun {
 			continue
 		}
-		text := p.tiers[c.Plan.ID].text
-		policies += ", " + text.policy
+		t := p.tiers[c.Plan.ID]
+		policies += ", " + t.policy
 		if c.Left < 0 {
 			continue // not known
 		}
@@ -132,7 +127,7 @@ func describeIETF(p *policy, header http.Header, first, tightest *store.Charge) 
 		if tightest.Refused && reset > tightest.Retry {
 			reset = tightest.Retry
 		}
-		states += ", " + text.item + ";r=" + strconv.FormatInt(left, 10)
+		states += ", " + t.item + ";r=" + strconv.FormatInt(left, 10)
 		if c.Plan.Burst > 0 {
 			states += ";t=" + strconv.FormatInt(seconds(reset), 10)
 		}

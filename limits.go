@@ -46,17 +46,23 @@ type limit struct {
 	tiers     map[string]*store.Plan // likewise
 	outcomes  *metrics.Outcomes
 
-	inputs   []*source // the tier source, if it has tiers, and then sources
-	combined bool      // it has several sources
-	apart    bool      // see markSharedSources
+	inputs    []*source // its sources and, if it has tiers, the tier source; read from the end
+	lastInput int
+	irregular bool // a request may meet no plan, or a burst of 0
+	combined  bool // it has several sources
+	apart     bool // see markSharedSources
 }
 
 // tier is what the HTTP side keeps about a plan.
 type tier struct {
-	allowed *int64
-	refused *int64
-	turn    float64 // if requests are held: the time between two
-	text    *tierText
+	allowed, refused *int64
+	enforced         bool
+	paced            bool
+	turn             float64 // if paced, the time between two requests
+
+	// Header values. Responses share these slices: net/http replaces a header's slice or copies it to append.
+	rate, burst, cost []string
+	item, policy      string // for the IETF format
 }
 
 func (v *validator) limits(p *policy, config *Config, keySource []string) {
@@ -246,24 +252,24 @@ func addLimit(p *policy, l *limit, middleware string) {
 		plan.ID = len(p.tiers)
 		plan.Keep = keep
 		store.Prepare(plan, algorithm, scope)
-		t := new(tier)
+		t := &tier{enforced: !l.dryRun, paced: algorithm.Paced, turn: plan.Cost * plan.Period / plan.Rate}
 		t.allowed = &l.outcomes.Allowed
 		t.refused = &l.outcomes.Refused
 		if l.dryRun {
 			t.refused = &l.outcomes.WouldRefuse
 		}
-		if algorithm.Paced {
-			t.turn = plan.Cost * plan.Period / plan.Rate
-		}
-		t.text = describeTier(l.name, plan, algorithm.Window)
+		describeTier(t, l.name, plan, algorithm.Window)
 		p.tiers = append(p.tiers, t)
 	}
+	l.inputs = append(l.inputs, l.sources...)
 	if l.tiers != nil {
 		picker := *p.tierSource
 		picker.picksTier = true
 		l.inputs = append(l.inputs, &picker)
 	}
-	l.inputs = append(l.inputs, l.sources...)
+	l.lastInput = len(l.inputs) - 1
 	l.combined = len(l.sources) > 1
+	l.irregular = l.tiers != nil || l.own == nil || l.own.Burst == 0
+	p.exemptCounters = append(p.exemptCounters, &l.outcomes.Exempt)
 	p.limits = append(p.limits, l)
 }

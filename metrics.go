@@ -27,7 +27,18 @@ func isMetricsEndpoint(config *Config) (bool, error) {
 
 func serveMetrics(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", metrics.ContentType)
-	_, _ = io.WriteString(w, metrics.Text(middlewareMetrics(), redis.Servers()))
+	all := middlewareMetrics()
+	withCounters(func() { copyCounters(all) })
+	_, _ = io.WriteString(w, metrics.Text(all, redis.Servers()))
+}
+
+func copyCounters(all []*metrics.Middleware) {
+	for _, m := range all {
+		for i, live := range m.Limits {
+			m.Limits[i] = new(metrics.Outcomes)
+			*m.Limits[i] = *live
+		}
+	}
 }
 
 func middlewareMetrics() []*metrics.Middleware {

@@ -30,11 +30,12 @@ type policy struct {
 	onMissingKey int
 	strategy     *clientip.Strategy
 
-	exempting     bool
-	exemptIPs     *clientip.Ranges
-	exemptMethods map[string]bool
+	exempting      bool
+	exemptIPs      *clientip.Ranges
+	exemptMethods  map[string]bool
+	exemptCounters []*int64
 
-	headers *headerStyle // nil if hidden
+	headers *headerStyle
 	refusal *refusal
 
 	redis        *redis.Settings // nil for memory
@@ -60,7 +61,7 @@ func newPolicy(config *Config, name string, previous *policy) (*policy, error) {
 
 	p.headers = v.headerStyle(config.Headers)
 	if v.boolean("hideHeaders", config.HideHeaders, false) {
-		p.headers = nil
+		p.headers = &headerStyle{format: hidden}
 	}
 	p.refusal = v.refusal(config.Response)
 	v.limits(p, config, keySource)
@@ -77,7 +78,7 @@ func (v *validator) ipStrategy(options *IPStrategy) *clientip.Strategy {
 	}
 	v.known("ipStrategy.", options.Unknown, reflect.TypeOf(IPStrategy{}))
 	strategy := new(clientip.Strategy)
-	strategy.Depth = int(v.whole("ipStrategy.depth", options.Depth, 0, 0, 1000))
+	strategy.Depth = int(v.whole("ipStrategy.depth", options.Depth, 0, 0, clientip.MostHops))
 	strategy.Excluded = v.ranges("ipStrategy.excludedIPs", options.ExcludedIPs)
 	strategy.IPv6Subnet = int(v.whole("ipStrategy.ipv6Subnet", options.IPv6Subnet, 64, 0, 128))
 	strategy.Proxied = strategy.Depth > 0 || strategy.Excluded != nil

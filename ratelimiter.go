@@ -14,7 +14,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"runtime"
 	"sync"
 
 	"github.com/ratelimiter/ratelimiter/internal/guard"
@@ -36,9 +35,14 @@ type job struct {
 	header  http.Header  // of the response
 	done    chan *answer // gets one answer
 
-	status  int // if set, the request is turned away without a look at any bucket
 	charges *store.Request
-	trials  *store.Request // see markSharedSources
+
+	unusual  bool           // some of the following is set
+	skipped  []*int64       // the counters of limits that have no bucket for it
+	status   int            // it is turned away without a look at any bucket
+	rejected bool           // and not with the configured refusal
+	trials   *store.Request // see markSharedSources
+	task     func()         // see withCounters
 }
 
 var (
@@ -106,10 +110,7 @@ func newLimiter(ctx context.Context, config *Config, name string) (l *limiter, e
 }
 
 func startStages() {
-	// Reading a key can take a while, as with a long query, and must not hold up other requests.
-	for i := 0; i < runtime.GOMAXPROCS(0); i++ {
-		go runStage(resolveKeys)
-	}
+	go runStage(resolveKeys)
 	go runStage(answerRequests)
 }
 

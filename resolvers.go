@@ -39,9 +39,10 @@ type lookup struct {
 
 // source is a resolver as configured.
 type source struct {
-	id     string // one spelling for all that mean the same
-	lookup *lookup
-	read   func(in *lookup, r *http.Request) []string
+	id       string // one spelling for all that mean the same
+	lookup   *lookup
+	isHeader bool
+	read     func(in *lookup, r *http.Request) []string
 
 	// Its place in a limit:
 	picksTier bool // and is no part of the key
@@ -140,7 +141,8 @@ func (v *validator) source(option, text string, strategy *clientip.Strategy) *so
 	found := resolvers[index]
 	s := &source{id: found.name}
 	s.lookup = &lookup{name: name, strategy: strategy}
-	if found.read != nil {
+	s.isHeader = found.read == nil
+	if !s.isHeader {
 		s.read = found.read
 	}
 	switch {

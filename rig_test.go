@@ -146,7 +146,8 @@ func (g *rig) request(gateway int, headers ...string) (*job, bool) {
 
 func (g *rig) submit(p *policy, s *store.Store, r *http.Request) (*job, bool) {
 	g.t.Helper()
-	l := &limiter{policy: p, store: s}
+	own := *s // making a store ready writes to it
+	l := &limiter{policy: p, store: &own}
 	handlerFor(l, nil)
 	j := &job{limiter: l, request: r, header: http.Header{}, done: make(chan *answer, 1)}
 	arrivals <- j

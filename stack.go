@@ -56,9 +56,11 @@ func setApart(j *job, c *store.Charge, group string) bool {
 	if j.trials == nil {
 		j.trials = &store.Request{Store: s, Group: group}
 		j.trials.Caller = j
+		j.unusual = true
 	}
 	c.Next = j.trials.First
 	j.trials.First = c
+	j.trials.Charges++
 	return true
 }
 

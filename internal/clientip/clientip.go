@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// MostHops is how far from the right X-Forwarded-For is read.
+const MostHops = 100
+
 // Strategy says which address is the client's. The zero value means the peer's.
 type Strategy struct {
 	Proxied    bool    // Depth or Excluded is set
@@ -44,7 +47,7 @@ func Proven(s *Strategy, r *http.Request) netip.Addr {
 
 func forwarded(s *Strategy, r *http.Request) netip.Addr {
 	hops := strings.Join(r.Header["X-Forwarded-For"], ",")
-	for place := 1; hops != ""; place++ {
+	for place := 1; hops != "" && place <= MostHops; place++ {
 		comma := strings.LastIndexByte(hops, ',')
 		if place >= s.Depth {
 			hop := strings.TrimSpace(hops[comma+1:])

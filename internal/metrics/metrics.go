@@ -6,7 +6,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/ratelimiter/ratelimiter/internal/clock"
 	"github.com/ratelimiter/ratelimiter/internal/redis"
@@ -15,7 +14,7 @@ import (
 // ContentType names the format.
 const ContentType = "text/plain; version=0.0.4; charset=utf-8"
 
-// Outcomes counts the requests that one limit has seen. Use sync/atomic on its fields.
+// Outcomes counts the requests that one limit has seen.
 type Outcomes struct {
 	Allowed     int64
 	Refused     int64
@@ -46,8 +45,7 @@ func Text(middlewares []*Middleware, servers map[string]*redis.Stats) string {
 	describe(out, "requests_total", "counter", "Requests, by what each limit made of them.")
 	for _, m := range middlewares {
 		for _, limit := range m.Limits {
-			fmt.Fprintf(out, outcomeLines, limit.Labels, atomic.LoadInt64(&limit.Allowed), atomic.LoadInt64(&limit.Refused),
-				atomic.LoadInt64(&limit.WouldRefuse), atomic.LoadInt64(&limit.Exempt))
+			fmt.Fprintf(out, outcomeLines, limit.Labels, limit.Allowed, limit.Refused, limit.WouldRefuse, limit.Exempt)
 		}
 	}
 	describe(out, "fallback_decisions_total", "counter", "Requests decided by onRedisError.")

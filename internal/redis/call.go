@@ -26,9 +26,10 @@ var errTimeout = errors.New("no answer within redis.timeout")
 
 // Call is one run of the script.
 type Call struct {
-	Tag   int // on a Cluster, the TagOf of all its keys
-	Keys  []string
-	Data  []string
+	Tag   int    // on a Cluster, the TagOf of all its keys
+	Count int    // of keys
+	Keys  string // each framed by KeyStart and KeyEnds
+	Data  string
 	Since float64 // when its oldest request began to wait
 	Done  chan struct{}
 
@@ -38,9 +39,9 @@ type Call struct {
 
 	sentAt   float64
 	finished bool
-	bySource bool // sent with EVAL
-	asking   bool // sent after ASKING
-	asked    bool // the reply to ASKING has come
+	prelude  string // ASKING, if the call has been redirected with ASK
+	script   string // Client.evalSHA, or after NOSCRIPT Client.eval
+	asked    bool   // the reply to ASKING has come
 	hops     int
 }
 
@@ -81,7 +82,7 @@ func accept(c *Client, calls []*Call, route *Route) (*server, []*Call) {
 	route.Lanes = c.lanes
 	route.Version = c.lanesVersion
 	s := c.shards[0]
-	if c.lanes != nil {
+	if len(c.lanes) > 0 || len(calls) > 1 || calls[0].Tag != NoTag {
 		s, calls = acceptTagged(c, calls)
 	}
 	if s.down {

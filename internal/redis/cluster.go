@@ -121,8 +121,9 @@ func redirect(c *Client, from *server, call *Call, reply error) {
 		return
 	}
 	to := serverAt(c, nodeAddr(target[:colon], target[colon+1:], from.addr))
-	call.asking = fields[0] == "ASK"
-	if !call.asking {
+	call.prelude = askingCommand
+	if fields[0] == "MOVED" {
+		call.prelude = ""
 		c.stale = true
 		c.shards[call.Tag] = to
 		setLanes(c)
@@ -147,12 +148,14 @@ func setLanes(c *Client) {
 	}
 }
 
-// acceptTagged returns the server of the first call that has a tag, and the calls that belong there.
+// acceptTagged returns the server of the first call that fits the topology, and the calls that belong there.
 func acceptTagged(c *Client, calls []*Call) (*server, []*Call) {
 	s := c.shards[0]
 	var accepted []*Call
 	for _, call := range calls {
-		if call.Tag != NoTag && (len(accepted) == 0 || c.shards[call.Tag] == s) {
+		if c.lanes == nil && call.Tag == NoTag {
+			accepted = append(accepted, call)
+		} else if c.lanes != nil && call.Tag != NoTag && (len(accepted) == 0 || c.shards[call.Tag] == s) {
 			s = c.shards[call.Tag]
 			accepted = append(accepted, call)
 		} else {

@@ -113,7 +113,7 @@ func startConnect(c *Client, s *server) {
 	tag := "" // for the probe: if possible, one that the server holds
 	for i := range c.lanes {
 		if i == 0 || c.shards[i] == s {
-			tag = "{" + hashTags[i] + "}"
+			tag = braced(i)
 		}
 	}
 	s.dialing++

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net"
 	"strconv"
-	"strings"
 
 	redigo "github.com/gomodule/redigo/redis"
 
@@ -19,39 +18,12 @@ const busyLink = 64
 // matters because a call that may have run is never sent again.
 type link struct {
 	conn   redigo.Conn
-	stream net.Conn // calls are written here whole: redigo's encoder costs several calls per argument
+	stream net.Conn // calls are written here, already encoded
 	socket net.Conn // beneath any TLS, so that closing never blocks
 
 	pending   []*Call // in the order written; Client.mu guards this and the rest
 	closed    bool
 	idleTicks int
-}
-
-const (
-	// MaxKeyLength is the longest key that a call takes.
-	MaxKeyLength = 256
-	// MaxKeys keeps a call short for Redis, and its reply within what Lua can unpack.
-	MaxKeys = 300
-)
-
-var (
-	askingCommand = "*1\r\n" + bulk("ASKING")
-	bulkHeads     = tabulate(MaxKeyLength+len("{tag}"), bulkHead)
-	keyCounts     = tabulate(MaxKeys, bulkNumber)
-)
-
-func bulkHead(length int) string { return "$" + strconv.Itoa(length) + "\r\n" }
-
-func bulk(text string) string { return bulkHead(len(text)) + text + "\r\n" }
-
-func bulkNumber(n int) string { return bulk(strconv.Itoa(n)) }
-
-func tabulate(most int, spell func(int) string) []string {
-	table := make([]string, most+1)
-	for n := range table {
-		table[n] = spell(n)
-	}
-	return table
 }
 
 // write sends calls on a connection, or has them wait for one.
@@ -91,33 +63,18 @@ func enter(c *Client, s *server, calls []*Call) (*link, string) {
 	if len(l.pending) >= busyLink {
 		l = leastBusy(c, s)
 	}
-	var parts []string
+	commands := ""
 	for _, call := range calls {
-		if call.finished {
-			continue
+		if !call.finished {
+			if call.script == "" {
+				call.script = c.evalSHA
+			}
+			call.sentAt = now
+			l.pending = append(l.pending, call)
+			commands += call.prelude + callHeads[call.Count] + call.script + keyCounts[call.Count] + call.Keys +
+				"$" + strconv.Itoa(len(call.Data)) + "\r\n" + call.Data + "\r\n"
 		}
-		call.sentAt = now
-		l.pending = append(l.pending, call)
-		start := c.evalSHA
-		if call.bySource {
-			start = c.eval
-		}
-		if call.asking {
-			parts = append(parts, askingCommand)
-		}
-		end := "\r\n"
-		if c.lanes != nil {
-			end = "{" + hashTags[call.Tag] + "}\r\n"
-		}
-		parts = append(parts, "*"+strconv.Itoa(len(call.Keys)+4)+"\r\n", start, keyCounts[len(call.Keys)])
-		tagLength := len(end) - 2
-		for _, key := range call.Keys {
-			parts = append(parts, bulkHeads[len(key)+tagLength]+key+end)
-		}
-		data := strings.Join(call.Data, "")
-		parts = append(parts, "$"+strconv.Itoa(len(data))+"\r\n", data, "\r\n")
 	}
-	commands := strings.Join(parts, "")
 	return l, commands
 }
 

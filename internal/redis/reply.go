@@ -44,7 +44,7 @@ func deliver(c *Client, s *server, l *link, reply interface{}, err error) bool {
 		return handleUnasked(c, s, l)
 	}
 	call := l.pending[0]
-	count := 1 + ValuesPerKey*len(call.Keys)
+	count := 1 + ValuesPerKey*call.Count
 	if len(raw) != 8*count || call.finished {
 		handleOther(c, s, l, err)
 	} else {
@@ -68,7 +68,7 @@ func handleUnasked(c *Client, s *server, l *link) bool {
 // handleOther acts on any reply but the script's own. The caller holds Client.mu.
 func handleOther(c *Client, s *server, l *link, err error) {
 	call := l.pending[0]
-	if call.asking && !call.asked {
+	if call.prelude != "" && !call.asked {
 		call.asked = true
 		return
 	}
@@ -88,8 +88,8 @@ func handleOther(c *Client, s *server, l *link, err error) {
 func handleError(c *Client, s *server, call *Call, err error) {
 	code := errorCode(err)
 	switch {
-	case code == "NOSCRIPT" && !call.bySource:
-		call.bySource = true
+	case code == "NOSCRIPT" && call.script != c.eval:
+		call.script = c.eval
 		resend(c, s, call)
 	case c.lanes != nil && isRedirection(code):
 		redirect(c, s, call, err)

@@ -3,6 +3,8 @@ package store
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"runtime"
+	"strings"
 	"time"
 
 	"github.com/ratelimiter/ratelimiter/internal/clock"
@@ -11,9 +13,6 @@ import (
 )
 
 const (
-	// MaxCharges is the most that one request may have.
-	MaxCharges = 40
-
 	batchesInFlight = 1024
 
 	retryPause = 5 * time.Millisecond
@@ -29,6 +28,8 @@ type queue struct {
 // lane makes the batches for one server, so that a slow one holds up no other.
 type lane struct {
 	waiting []*Request
+	charges int         // of those
+	mixed   bool        // they may not all go in one call
 	wake    chan bool   // has a value if waiting has; false ends the lane
 	sent    chan *batch // from the stage that sends to the one that settles
 }
@@ -37,6 +38,7 @@ type lane struct {
 type batch struct {
 	call     *redis.Call
 	requests []*Request
+	charges  int
 }
 
 var queues = map[*redis.Client]*queue{}
@@ -90,59 +92,70 @@ func attemptLaneStage(stage func(*queue, *lane, *batch), q *queue, ln *lane, inH
 	inHand.requests = nil
 }
 
-// sendBatches makes one call for each tag out of all requests that are waiting.
+// sendBatches sends all requests that are waiting.
 func sendBatches(q *queue, ln *lane, inHand *batch) {
 	var (
-		open       []*batch // by tag
-		batches    []*batch
-		calls      []*redis.Call
-		b          *batch
-		call       *redis.Call
-		r          *Request
-		c          *Charge
-		wire       string
-		sum        [sha256.Size]byte
-		i, version int
+		batches          []*batch
+		calls            []*redis.Call
+		b                *batch
+		r                *Request
+		c                *Charge
+		plan             *Plan
+		start, end       string
+		sum              [sha256.Size]byte
+		i, k, n, version int
 	)
-	open = make([]*batch, redis.TagCount+1)
+	keys := make([]string, redis.MaxKeys)
+	data := make([]string, redis.MaxKeys)
 	for <-ln.wake {
+		runtime.Gosched() // for requests that are nearly here
 		tables <- true
 		requests := ln.waiting
+		mixed := ln.mixed || ln.charges > redis.MaxKeys
 		ln.waiting = nil
+		ln.mixed = false
+		ln.charges = 0
 		<-tables
 		inHand.requests = requests
 
-		batches = nil
+		if mixed {
+			batches = divide(requests)
+		} else {
+			batches = []*batch{{requests: requests}}
+		}
 		calls = nil
-		for i = 0; i < len(requests); i++ {
-			r = requests[i]
-			b = open[r.tag]
-			// While a slot is being moved, a call with a single key is the only kind sure to get through.
-			if b == nil || r.tries > 0 || len(b.call.Keys) > redis.MaxKeys-MaxCharges {
-				b = new(batch)
-				b.call = &redis.Call{Tag: r.tag, Since: r.arrived, Done: make(chan struct{})}
-				batches = append(batches, b)
-				calls = append(calls, b.call)
-				if r.tries == 0 {
-					open[r.tag] = b
+		for k = 0; k < len(batches); k++ {
+			b = batches[k]
+			requests = b.requests
+			tag := requests[0].tag
+			end = redis.KeyEnds[tag]
+			n = 0
+			for i = 0; i < len(requests); i++ {
+				r = requests[i]
+				start = r.Store.keyStart
+				if tag != redis.NoTag {
+					start = r.Store.taggedKeyStart
+				}
+				c = r.First
+				for c != nil {
+					plan = c.Plan
+					sum = sha256.Sum256([]byte(plan.scope + c.Key))
+					keys[n] = start + hex.EncodeToString(sum[:digestBytes])
+					if c.lease != 0 {
+						data[n] = encodePlan(plan, c.Next == nil, c.lease, c.voidAt)
+					} else if c.Next == nil {
+						data[n] = plan.wireLast
+					} else {
+						data[n] = plan.wire
+					}
+					n++
+					c = c.Next
 				}
 			}
-			b.requests = append(b.requests, r)
-			call = b.call
-			c = r.First
-			for c != nil {
-				sum = sha256.Sum256([]byte(c.Plan.scope + c.Key))
-				call.Keys = append(call.Keys, r.Store.KeyHead+hex.EncodeToString(sum[:digestBytes]))
-				if c.lease != 0 {
-					wire = encodePlan(c.Plan, c.Next == nil, c.lease, c.voidAt)
-				} else if c.Next == nil {
-					wire = c.Plan.wireLast
-				} else {
-					wire = c.Plan.wire
-				}
-				call.Data = append(call.Data, wire)
-				c = c.Next
-			}
+			b.call = &redis.Call{Tag: tag, Count: n, Since: requests[0].arrived, Done: make(chan struct{})}
+			b.call.Keys = strings.Join(keys[:n], end) + end
+			b.call.Data = strings.Join(data[:n], "")
+			calls = append(calls, b.call)
 		}
 
 		route := redis.Send(q.client, calls)
@@ -154,7 +167,6 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 		}
 		for i = 0; i < len(batches); i++ {
 			b = batches[i]
-			open[b.call.Tag] = nil
 			ln.sent <- b
 		}
 		if route.Near {
@@ -164,6 +176,26 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 	close(ln.sent)
 }
 
+// divide makes a batch for each tag, or more if it would be too long.
+func divide(requests []*Request) []*batch {
+	var batches []*batch
+	open := make([]*batch, redis.NoTag+1)
+	for _, r := range requests {
+		b := open[r.tag]
+		// While a slot is being moved, a call with a single key is the only kind sure to get through.
+		if b == nil || r.tries > 0 || b.charges+r.Charges > redis.MaxKeys {
+			b = new(batch)
+			batches = append(batches, b)
+			if r.tries == 0 {
+				open[r.tag] = b
+			}
+		}
+		b.requests = append(b.requests, r)
+		b.charges += r.Charges
+	}
+	return batches
+}
+
 // settleBatches waits for each call in turn, and passes its requests on.
 func settleBatches(_ *queue, ln *lane, inHand *batch) {
 	var (
@@ -171,7 +203,7 @@ func settleBatches(_ *queue, ln *lane, inHand *batch) {
 		requests, notable []*Request
 		r                 *Request
 		c                 *Charge
-		isNotable         bool
+		isNotable, busy   bool
 		i, at             int
 	)
 	for {
@@ -193,26 +225,33 @@ func settleBatches(_ *queue, ln *lane, inHand *batch) {
 			r = requests[i]
 			r.Verdict = Allowed
 			isNotable = r.hot
+			busy = true
 			c = r.First
 			for c != nil {
-				c.granted = values[at]
 				c.Left = values[at+1]
 				c.Retry = values[at+2]
 				c.Reset = values[at+3]
-				at += redis.ValuesPerKey
 				c.Refused = false
 				if c.Retry > 0 {
 					isNotable = true
-					c.Refused = c.granted == 0
+					c.Refused = values[at] == 0
 					if c.Refused && !c.Plan.DryRun {
 						r.Verdict = Refused
 					}
 				} else if c.Left < c.Plan.half {
 					isNotable = true
 				}
+				if c.Retry == busyMark {
+					c.Retry = 0
+				} else {
+					busy = false
+				}
+				c.granted = values[at]
+				at += redis.ValuesPerKey
 				c = c.Next
 			}
-			if isNotable && !r.returning {
+			if (isNotable || busy) && !r.returning {
+				r.hot = r.hot || busy
 				notable = append(notable, r)
 			}
 		}

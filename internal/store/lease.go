@@ -36,22 +36,12 @@ func largestLease(p *Plan) float64 {
 	return requests
 }
 
-func startLeasePeriod(t *Table, now float64) {
-	t.earlier = t.recent
-	if now >= t.recentUntil+leasePeriod {
-		t.earlier = nil
+// lately returns how many requests a bucket has had from this gateway in about a lease period.
+func lately(v *view, now float64) float64 {
+	if l := v.lease; l != nil && now < l.until+leasePeriod {
+		return v.uses + l.size - l.left - l.returned
 	}
-	t.recent = make(map[string]float64, len(t.earlier))
-	t.recentUntil = now + leasePeriod
-}
-
-// lately returns how many requests a bucket with a view has had from this gateway in about a lease period.
-func lately(t *Table, c *Charge, now float64) float64 {
-	uses := math.Max(t.recent[c.id], t.earlier[c.id])
-	if l := c.entry.view.lease; l != nil && now < l.until+leasePeriod {
-		uses += l.size - l.left - l.returned
-	}
-	return uses
+	return v.uses
 }
 
 // planLeases has a request ask for the leases that would let its like be admitted locally.
@@ -62,7 +52,7 @@ func planLeases(r *Request, now float64) {
 			continue
 		}
 		v.nextAsk = now + leasePeriod // or when the answer comes
-		c.lease = math.Min(c.Plan.maxLease, lately(r.Store.Table, c, now))
+		c.lease = math.Min(c.Plan.maxLease, lately(v, now))
 	}
 }
 
@@ -74,7 +64,7 @@ func acceptLease(r *Request, c *Charge, v *view, sent, elapsed, redisTime float6
 	}
 	l := &lease{size: c.granted - 1, left: c.granted - 1, until: sent + leaseLife}
 	v.lease = l
-	back := &Request{Store: r.Store, Group: r.Group, returning: true}
+	back := &Request{Store: r.Store, Charges: 1, Group: r.Group, returning: true}
 	back.First = &Charge{Plan: c.Plan, Key: c.Key, voidAt: redisTime + leasePeriod}
 	wait := clock.Duration(leaseLife - elapsed)
 	if r.Store.After != nil {

@@ -64,7 +64,7 @@ const (
 	digestBytes   = 9
 	maxNameInKey  = 100
 
-	// MaxKeyPrefix keeps keys within redis.MaxKeyLength.
+	// MaxKeyPrefix bounds the length of keys.
 	MaxKeyPrefix = 100
 )
 

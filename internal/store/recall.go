@@ -17,8 +17,9 @@ type view struct {
 	retryAt float64 // and will have come by this
 	resetAt float64
 
-	lease   *lease
-	nextAsk float64 // no lease is asked for before this
+	uses, usesSince float64 // requests that went to Redis in this lease period
+	lease           *lease
+	nextAsk         float64 // no lease is asked for before this
 }
 
 // recall is the stage that decides from leases and remembered refusals, and queues the rest for Redis.
@@ -36,8 +37,8 @@ func recall(h *hand) {
 		id   string
 		more bool
 
-		run, index         int
-		arrived, now, uses float64
+		run, index   int
+		arrived, now float64
 
 		// Of the request's buckets:
 		known       bool // all have a view; otherwise Retry-After could miss the slowest
@@ -100,23 +101,15 @@ func recall(h *hand) {
 					}
 				} else {
 					covered = false
+					if now >= v.usesSince+leasePeriod {
+						v.uses = 0
+						v.usesSince = now
+					}
+					v.uses++
+					hot = hot && plan.maxLease > 0 && (v.uses >= hotUses || l != nil && lately(v, now) >= hotUses)
 				}
 				c.Left = v.left
 				c.Reset = v.resetAt - now
-			}
-			if !c.spent {
-				if wouldRefuse || plan.maxLease == 0 {
-					hot = false
-				} else {
-					if now >= t.recentUntil {
-						startLeasePeriod(t, now)
-					}
-					uses = t.recent[id] + 1
-					t.recent[id] = uses
-					if uses < hotUses && (c.entry == nil || lately(t, c, now) < hotUses) {
-						hot = false
-					}
-				}
 			}
 			c = c.Next
 		}
@@ -129,9 +122,9 @@ func recall(h *hand) {
 		} else {
 			if r.arrived == 0 {
 				r.arrived = arrived
-				r.hot = hot
 			}
-			if known && hot {
+			if known && hot && !wouldRefuse {
+				r.hot = true
 				planLeases(r, now)
 			}
 			if q = queues[s.Redis]; q == nil {
@@ -147,6 +140,10 @@ func recall(h *hand) {
 				ln = addLane(q, index)
 			}
 			ln.waiting = append(ln.waiting, r)
+			ln.charges += r.Charges
+			if r.tag != redis.NoTag || r.tries > 0 {
+				ln.mixed = true
+			}
 			if len(ln.waiting) == 1 {
 				ln.wake <- true
 			}

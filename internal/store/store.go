@@ -63,9 +63,10 @@ type Charge struct {
 // Request takes its cost from all of its buckets or from none.
 // Dry-run limits never refuse, and are charged only if every limit has room.
 type Request struct {
-	Store *Store
-	First *Charge
-	Group string // on a Cluster, equal for requests that share a bucket
+	Store   *Store
+	First   *Charge
+	Charges int    // how many
+	Group   string // on a Cluster, equal for requests that share a bucket
 
 	Caller  interface{} // the caller's own; Yaegi cannot be trusted with type parameters
 	Verdict Verdict
@@ -86,6 +87,8 @@ type Store struct {
 	Redis    *redis.Client // nil for memory only
 	KeyHead  string        // see KeyHead
 	Fallback bool          // decide in memory when Redis does not answer
+
+	keyStart, taggedKeyStart string
 
 	// Tests set these to keep time in their hands.
 	Clock func() float64
@@ -108,7 +111,7 @@ var (
 	starting sync.Once
 )
 
-// Inbox returns where the requests for a store go.
+// Inbox makes a store ready, and returns where its requests go.
 func Inbox(s *Store) chan *Request {
 	starting.Do(func() {
 		go runStage(recall)
@@ -117,6 +120,9 @@ func Inbox(s *Store) chan *Request {
 	if s.Redis == nil {
 		return toMemory
 	}
+	length := len(s.KeyHead) + 2*digestBytes
+	s.keyStart = redis.KeyStart(length, false) + s.KeyHead
+	s.taggedKeyStart = redis.KeyStart(length, true) + s.KeyHead
 	return toRecall
 }
 

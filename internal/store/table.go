@@ -41,10 +41,6 @@ type Table struct {
 	quiet    *entry // the heads of two rings; refusing buckets are evicted last
 	refusing *entry
 
-	// How often each key came, leases aside, in this lease period and the one before.
-	recent, earlier map[string]float64
-	recentUntil     float64
-
 	fallbacks int64
 }
 
@@ -180,11 +176,6 @@ func sweepOnce(t *Table, now float64) (int, int) {
 	}
 	if before > 0 && len(t.entries) == 0 {
 		t.entries = map[string]*entry{} // a map never shrinks
-	}
-	if now > t.recentUntil+clock.Second {
-		t.recent = nil
-		t.earlier = nil
-		t.recentUntil = 0
 	}
 	return before - len(t.entries), len(t.entries)
 }

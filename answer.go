@@ -44,7 +44,7 @@ func answerRequests(h *hand) {
 			}
 		}
 		p = j.limiter.policy
-		header = j.header
+		header = j.writer.Header()
 
 		tightest = nil
 		wait = 0
@@ -71,11 +71,12 @@ func answerRequests(h *hand) {
 			c = c.Next
 		}
 		if j.rejected {
-			j.done <- rejection(header, j.status)
+			j.answer = rejection(header, j.status)
+			j.done <- false
 			continue
 		}
 		if tightest == nil {
-			j.done <- passAtOnce
+			j.done <- true
 			continue
 		}
 		// A limit is never described in fewer than two headers.
@@ -105,9 +106,10 @@ func answerRequests(h *hand) {
 
 		if !tightest.Refused {
 			if wait < 1 {
-				j.done <- passAtOnce
+				j.done <- true
 			} else {
-				j.done <- &answer{wait: wait}
+				j.answer = &answer{wait: wait}
+				j.done <- false
 			}
 			continue
 		}
@@ -124,11 +126,13 @@ func answerRequests(h *hand) {
 			}
 		}
 		if len(j.request.Header["Content-Type"]) > 0 && refuseGRPC(header, j.request.Header.Get("Content-Type")) {
-			j.done <- grpcRefusal
+			j.answer = grpcRefusal
+			j.done <- false
 			continue
 		}
 		header["Content-Type"] = p.refusal.contentType
-		j.done <- p.refusal.answer
+		j.answer = p.refusal.answer
+		j.done <- false
 	}
 }
 
@@ -136,7 +140,7 @@ func answerRequests(h *hand) {
 func prepareUnusual(j *job, r *store.Request) bool {
 	if j.task != nil {
 		j.task()
-		j.done <- passAtOnce
+		j.done <- true
 		return false
 	}
 	if j.trials != nil && !mergeTrials(j, r) {
@@ -155,7 +159,7 @@ func prepareUnusual(j *job, r *store.Request) bool {
 // withCounters runs a task where it may read the counters.
 func withCounters(task func()) {
 	starting.Do(startStages)
-	j := &job{unusual: true, done: make(chan *answer, 1)}
+	j := &job{unusual: true, done: make(chan bool, 1)}
 	j.task = task
 	r := new(store.Request)
 	r.Caller = j

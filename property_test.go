@@ -125,7 +125,7 @@ func TestEachAlgorithmKeepsItsBound(t *testing.T) {
 				}
 			}
 			if passed {
-				times = append(times, g.now+(<-j.done).wait)
+				times = append(times, g.now+j.answer.wait)
 			}
 		}
 		if len(times) < 5 || !bounds[algorithm.Name](g.policy.limits[0].own, times) {

@@ -32,8 +32,9 @@ type limiter struct {
 type job struct {
 	limiter *limiter
 	request *http.Request
-	header  http.Header  // of the response
-	done    chan *answer // gets one answer
+	writer  http.ResponseWriter // the stages only set its headers
+	done    chan bool           // gets true if the request passes at once, and otherwise false
+	answer  *answer             // in that case
 
 	charges *store.Request
 
@@ -68,20 +69,17 @@ func New(ctx context.Context, next http.Handler, config *Config, name string) (h
 func handlerFor(l *limiter, next http.Handler) http.Handler {
 	starting.Do(startStages)
 	l.inbox = store.Inbox(l.store)
-	return &handler{limiter: l, next: next}
-}
-
-type handler struct {
-	limiter *limiter
-	next    http.Handler
-}
-
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	done := make(chan *answer, 1)
-	arrivals <- &job{limiter: h.limiter, request: r, header: w.Header(), done: done}
-	if a := <-done; a == passAtOnce || carryOut(a, w, r) {
-		h.next.ServeHTTP(w, r)
-	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		j := new(job)
+		j.limiter = l
+		j.writer = w
+		j.request = r
+		j.done = make(chan bool, 1)
+		arrivals <- j
+		if <-j.done || carryOut(j.answer, w, r) {
+			next.ServeHTTP(w, r)
+		}
+	})
 }
 
 // newLimiter returns nil for the metrics endpoint.
@@ -124,7 +122,7 @@ func runStage(stage func(*hand)) {
 	for {
 		h := new(hand)
 		attempt(stage, h)
-		h.job.done <- passAtOnce
+		h.job.done <- true
 	}
 }
 

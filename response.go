@@ -10,14 +10,12 @@ import (
 
 const plainText = "text/plain; charset=utf-8"
 
-// answer is what happens to a request. Its headers have been set.
+// answer is what happens to a request that does not pass at once. Its headers have been set.
 type answer struct {
 	status int // 0 if it passes after a wait
 	body   []byte
 	wait   float64
 }
-
-var passAtOnce = new(answer)
 
 // refusal is for a request over its limit.
 type refusal struct {

@@ -149,9 +149,9 @@ func (g *rig) submit(p *policy, s *store.Store, r *http.Request) (*job, bool) {
 	own := *s // making a store ready writes to it
 	l := &limiter{policy: p, store: &own}
 	handlerFor(l, nil)
-	j := &job{limiter: l, request: r, header: http.Header{}, done: make(chan *answer, 1)}
+	j := &job{limiter: l, request: r, writer: httptest.NewRecorder(), done: make(chan bool, 1), answer: new(answer)}
 	arrivals <- j
-	j.done <- <-j.done // kept for the test to read
+	<-j.done
 	if j.charges.Verdict == store.Unavailable {
 		g.t.Fatal("Redis did not decide")
 	}

@@ -96,8 +96,8 @@ func play(t *testing.T, g *rig, m moment) {
 	got.pass = 0
 	for i := 1; i <= m.sent; i++ {
 		j, passed := g.request(0, m.header)
-		got.left, _ = strconv.ParseInt(j.header.Get("X-RateLimit-Remaining"), 10, 64)
-		got.retryAfter, _ = strconv.ParseInt(j.header.Get("Retry-After"), 10, 64)
+		got.left, _ = strconv.ParseInt(j.writer.Header().Get("X-RateLimit-Remaining"), 10, 64)
+		got.retryAfter, _ = strconv.ParseInt(j.writer.Header().Get("Retry-After"), 10, 64)
 		if passed {
 			got.pass++
 		}

@@ -60,13 +60,6 @@ local keys, data = KEYS, ARGV[1]
 local stored = call('MGET', unpack(keys))
 local plans, written, rewritten, reply = {}, {}, {}, {now}
 
-local function readPlan(wire)
-  local step, dryRun, last, leasable, rate, period, burst, cost, keep, lease, voidAt = unpackString('<BBBBddddddd', wire)
-  plans[wire] = {step = steps[step], dryRun = dryRun == 1, last = last == 1, leasable = leasable == 1,
-    rate = rate, period = period, burst = burst, cost = cost, keep = keep, lease = lease, voidAt = voidAt}
-  return plans[wire]
-end
-
 -- Puts into the reply what taking tokens from bucket i gives, and with commit makes it so.
 local function apply(i, plan, requests, take, commit)
   local key = keys[i]
@@ -117,28 +110,38 @@ local function applyLease(i, plan)
   apply(i, plan, requests, take or requests * plan.cost, true)
 end
 
+local function readPlan(wire)
+  local step, dryRun, last, leasable, rate, period, burst, cost, keep, lease, voidAt = unpackString('<BBBBddddddd', wire)
+  plans[wire] = {step = steps[step], dryRun = dryRun == 1, last = last == 1, leasable = leasable == 1,
+    rate = rate, period = period, burst = burst, cost = cost, keep = keep, lease = lease, voidAt = voidAt,
+    charge = lease == 0 and apply or applyLease}
+  return plans[wire]
+end
+
 local stack, depth, enforcedFit, allFit = {}, 0, true, true
 for i = 1, #keys do
   local wire = sub(data, i * 60 - 59, i * 60)
   local plan = plans[wire] or readPlan(wire)
-  depth = depth + 1
-  stack[depth] = plan
-  -- One limit takes its tokens or not. Several must first all be seen to fit.
-  if (depth > 1 or not plan.last) and not apply(i, plan, 1, plan.cost, false) then
-    allFit, enforcedFit = false, enforcedFit and plan.dryRun
-  end
-  if plan.last then
-    for n = 1, depth do
-      plan = stack[n]
-      if not (allFit or enforcedFit and not plan.dryRun) then
-        apply(i - depth + n, plan, 0, 0, true)
-      elseif plan.lease == 0 then
-        apply(i - depth + n, plan, 1, plan.cost, true)
-      else
-        applyLease(i - depth + n, plan)
-      end
+  if depth == 0 and plan.last then
+    plan.charge(i, plan, 1, plan.cost, true)
+  else
+    -- Several limits must all be seen to fit before any is charged.
+    depth = depth + 1
+    stack[depth] = plan
+    if not apply(i, plan, 1, plan.cost, false) then
+      allFit, enforcedFit = false, enforcedFit and plan.dryRun
     end
-    depth, enforcedFit, allFit = 0, true, true
+    if plan.last then
+      for n = 1, depth do
+        plan = stack[n]
+        if allFit or enforcedFit and not plan.dryRun then
+          plan.charge(i - depth + n, plan, 1, plan.cost, true)
+        else
+          apply(i - depth + n, plan, 0, 0, true)
+        end
+      end
+      depth, enforcedFit, allFit = 0, true, true
+    end
   end
 end
 

@@ -55,7 +55,7 @@ func TestTheLargestBucketsFitIn300Bytes(t *testing.T) {
 	const capacity = 100000
 	for name, fill := range map[string]func(*entry){
 		"sliding window": func(e *entry) { e.bucket.Past = make([]float64, 12) },
-		"leased":         func(e *entry) { e.view = &view{lease: new(lease)} },
+		"from Redis":     func(e *entry) { e.view = new(view) },
 	} {
 		var before, after runtime.MemStats
 		runtime.GC()

@@ -148,7 +148,8 @@ func allEqual(values []string) bool {
 func isExempt(j *job) bool {
 	p := j.limiter.policy
 	r := j.request
-	if !p.exemptMethods[r.Method] && (p.exemptIPs == nil || !clientip.Contains(p.exemptIPs, clientip.Proven(p.strategy, r))) {
+	// A forwarding header without an address gives none: the peer is then a proxy, whose privileges are not the client's.
+	if !p.exemptMethods[r.Method] && (p.exemptIPs == nil || !clientip.Contains(p.exemptIPs, clientip.Client(p.strategy, r))) {
 		return false
 	}
 	j.unusual = true

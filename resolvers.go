@@ -50,11 +50,25 @@ type source struct {
 }
 
 func readIP(in *lookup, r *http.Request) []string {
-	// net/http has written an IPv4 peer canonically already.
-	if colon := strings.LastIndexByte(r.RemoteAddr, ':'); !in.strategy.Proxied && colon > 0 && r.RemoteAddr[0] != '[' {
-		return []string{r.RemoteAddr[:colon]}
+	if in.strategy.Proxied {
+		if key := clientip.Canonical(clientip.Client(in.strategy, r), in.strategy.IPv6Subnet); key != "" {
+			return []string{key}
+		}
 	}
-	return []string{clientip.Key(in.strategy, r)}
+	// net/http has written an IPv4 peer canonically already.
+	peer := r.RemoteAddr
+	if colon := strings.LastIndexByte(peer, ':'); colon > 0 && peer[0] != '[' {
+		return []string{peer[:colon]}
+	}
+	return readOtherPeer(in, peer)
+}
+
+func readOtherPeer(in *lookup, peer string) []string {
+	key := clientip.Canonical(peer, in.strategy.IPv6Subnet)
+	if key == "" {
+		key = "unknown" // as on a Unix socket
+	}
+	return []string{key}
 }
 
 func readHost(_ *lookup, r *http.Request) []string {
@@ -172,8 +186,8 @@ func tierValue(s *source, name string) string {
 	case "path":
 		return path.Clean("/" + name)
 	case "ip":
-		if addr := clientip.Parse(name); addr.IsValid() {
-			return clientip.Canonical(s.lookup.strategy, addr)
+		if key := clientip.Canonical(name, s.lookup.strategy.IPv6Subnet); key != "" {
+			return key
 		}
 	}
 	return name

@@ -142,10 +142,10 @@ func TestStoredFormatVersion1(t *testing.T) {
 		digest, value string
 		left          int64
 	}{
-		"tokenBucket":   {"9d63be6715fe01ecf2", "0000000000001040" + stamp, 3},
-		"leakyBucket":   {"465074f78d8816d44b", "0000000000001040" + stamp, 5},
-		"fixedWindow":   {"e8199d5d889f2e5833", "0000000000001040" + stamp, 5},
-		"slidingWindow": {"d67507103ac25a98dc", "0000000000001040" + stamp + "0000000000000040", 3},
+		"tokenBucket":   {"nWO+ZxX+Aezy", "0000000000001040" + stamp, 3},
+		"leakyBucket":   {"RlB0942IFtRL", "0000000000001040" + stamp, 5},
+		"fixedWindow":   {"6BmdXYifLlgz", "0000000000001040" + stamp, 5},
+		"slidingWindow": {"1nUHEDrCWpjc", "0000000000001040" + stamp + "0000000000000040", 3},
 	} {
 		t.Run(algorithm, func(t *testing.T) {
 			g := newRig(t, server, 1, `'rate':'10','keySource':['method','header:User'],'algorithm':'`+algorithm+`'`)

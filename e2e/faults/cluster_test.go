@@ -42,7 +42,7 @@ func TestCluster(t *testing.T) {
 			clients := r.expectSharedByMany()
 			r.expectNoFallback()
 			for _, node := range cluster.Nodes {
-				if held := len(node.Keys("*:" + name + "@file:*")); held < len(clients)/10 {
+				if held := len(node.Keys("*:" + name + ":*")); held < len(clients)/10 {
 					t.Errorf("a master holds %d buckets of %d clients", held, len(clients))
 				}
 			}

@@ -50,7 +50,7 @@ func TestLoggingIn(t *testing.T) {
 			r := gateways.route(t, name)
 			r.expectShared()
 			r.expectQuiet()
-			if keys := keysIn(t, server, c.db, c.prefix+":1:"+name+"@file:*"); len(keys) != 1 {
+			if keys := keysIn(t, server, c.db, c.prefix+":1:"+name+":*"); len(keys) != 1 {
 				t.Errorf("database %d holds %q, want one bucket under %s", c.db, keys, c.prefix)
 			}
 		})

@@ -3,6 +3,7 @@ package faults
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"flag"
 	"fmt"
 	"net/http"
@@ -26,7 +27,7 @@ const (
 )
 
 // neverLogged matches every password and client of these tests, a bucket's digest, a private key, and a crash.
-var neverLogged = regexp.MustCompile(`change-me|client-|:[0-9a-f]{18}|PRIVATE KEY|panic`)
+var neverLogged = regexp.MustCompile(`change-me|client-|:1:\S+:[0-9A-Za-z+/]{12}|PRIVATE KEY|panic`)
 
 func TestMain(m *testing.M) {
 	// These tests mostly wait, so more of them can run at once than there are cores.
@@ -243,5 +244,5 @@ func (r route) expectSharedByMany() []string {
 // key returns the name of a client's bucket, without the hash tag that follows it on Cluster.
 func (r route) key(client string) string {
 	digest := sha256.Sum256([]byte(r.name + "@file\ndefault\ntokenBucket\nheader:x-user-id\n=" + client))
-	return fmt.Sprintf("ratelimiter:1:%s@file:%x", r.name, digest[:9])
+	return fmt.Sprintf("ratelimiter:1:%s:%s", r.name, base64.StdEncoding.EncodeToString(digest[:9]))
 }

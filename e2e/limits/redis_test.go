@@ -2,6 +2,7 @@ package limits
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,12 +37,12 @@ func (s site) run(t *testing.T, name string, check func(r *route)) {
 }
 
 // keys returns the buckets of a route's middleware.
-func (s site) keys(r *route) []string { return s.redis.Keys("*:" + r.path[1:] + "@file:*") }
+func (s site) keys(r *route) []string { return s.redis.Keys("*:" + r.path[1:] + ":*") }
 
 // keyName follows the recipe in the documentation.
 func keyName(middleware, source, value string) string {
 	sum := sha256.Sum256([]byte(middleware + "\ndefault\ntokenBucket\n" + source + "\n=" + value))
-	return fmt.Sprintf("ratelimiter:1:%s:%x", middleware, sum[:9])
+	return fmt.Sprintf("ratelimiter:1:%s:%s", strings.TrimSuffix(middleware, "@file"), base64.StdEncoding.EncodeToString(sum[:9]))
 }
 
 func TestBucketsInRedis(t *testing.T) {

@@ -18,42 +18,23 @@ type Strategy struct {
 	IPv6Subnet int
 }
 
-// Key returns the client's address in canonical form; for IPv6, its subnet.
-func Key(s *Strategy, r *http.Request) string {
-	if s.Proxied {
-		if addr := forwarded(s, r); addr.IsValid() {
-			return Canonical(s, addr)
-		}
+// Client returns the client's address as it is written: the entry of X-Forwarded-For that the strategy
+// picks, or the peer's if there is none to pick from. It is empty if the header has no such entry.
+func Client(s *Strategy, r *http.Request) string {
+	lines := r.Header["X-Forwarded-For"]
+	if !s.Proxied || len(lines) == 0 {
+		return r.RemoteAddr
 	}
-	return Canonical(s, Parse(r.RemoteAddr))
-}
-
-// Canonical spells an address as Key does.
-func Canonical(s *Strategy, addr netip.Addr) string {
-	if addr.Is6() {
-		return netip.PrefixFrom(addr, s.IPv6Subnet).Masked().String()
+	hops := lines[0]
+	if len(lines) > 1 {
+		hops = strings.Join(lines, ",")
 	}
-	return addr.String()
-}
-
-// Proven returns the client's full address. It is invalid if a forwarding header should give one and
-// does not: the peer is then a proxy, whose privileges the client must not get.
-func Proven(s *Strategy, r *http.Request) netip.Addr {
-	if s.Proxied && len(r.Header["X-Forwarded-For"]) > 0 {
-		return forwarded(s, r)
-	}
-	return Parse(r.RemoteAddr)
-}
-
-func forwarded(s *Strategy, r *http.Request) netip.Addr {
-	hops := strings.Join(r.Header["X-Forwarded-For"], ",")
-	for place := 1; hops != "" && place <= MostHops; place++ {
+	for place := 1; place <= MostHops; place++ {
 		comma := strings.LastIndexByte(hops, ',')
 		if place >= s.Depth {
 			hop := strings.TrimSpace(hops[comma+1:])
-			addr := Parse(hop)
-			if s.Depth > 0 || hop != "" && !Contains(s.Excluded, addr) {
-				return addr
+			if s.Depth > 0 || hop != "" && !Contains(s.Excluded, hop) {
+				return hop
 			}
 		}
 		if comma < 0 {
@@ -61,13 +42,28 @@ func forwarded(s *Strategy, r *http.Request) netip.Addr {
 		}
 		hops = hops[:comma]
 	}
-	return netip.Addr{}
+	return ""
 }
 
-// Parse reads an address with or without a port. It is invalid if text is neither.
-func Parse(text string) netip.Addr {
-	addr, err := netip.ParseAddr(text)
-	if err != nil {
+// Canonical spells an address the one way that keys have it: for IPv6, as its subnet. It returns "" for other text.
+func Canonical(text string, ipv6Subnet int) string {
+	addr, _ := netip.ParseAddr(text)
+	if addr.Is4() {
+		return text // netip takes no other spelling
+	}
+	if addr = plain(addr, text); addr.Is6() {
+		subnet, _ := addr.Prefix(ipv6Subnet)
+		return subnet.String()
+	}
+	if addr.IsValid() {
+		return addr.String()
+	}
+	return ""
+}
+
+// plain takes what ParseAddr made of text, and does without a port or an IPv4 address's IPv6 form.
+func plain(addr netip.Addr, text string) netip.Addr {
+	if !addr.IsValid() {
 		withPort, _ := netip.ParseAddrPort(text)
 		addr = withPort.Addr()
 	}

@@ -7,10 +7,13 @@ import (
 	"strings"
 )
 
-const keyLength = 1 + 16
-
-// Ranges is a set of addresses. Its bounds are strings so that the search is one library call.
+// Ranges is a set of addresses.
 type Ranges struct {
+	families map[int]*family // by the length of an address in bytes
+}
+
+// family holds its bounds as strings of bytes, so that the search is one library call.
+type family struct {
 	firsts []string // disjoint and in order
 	lasts  []string
 }
@@ -40,16 +43,21 @@ func NewRanges(prefixes []netip.Prefix) *Ranges {
 		spans[i] = span(prefix)
 	}
 	sort.Strings(spans)
-	ranges := new(Ranges)
+	ranges := &Ranges{families: map[int]*family{}}
+	for _, length := range []int{0, 4, 16} {
+		ranges.families[length] = new(family)
+	}
 	for _, each := range spans {
-		first := each[:keyLength]
-		last := each[keyLength:]
-		latest := len(ranges.lasts) - 1
-		if latest < 0 || first > ranges.lasts[latest] {
-			ranges.firsts = append(ranges.firsts, first)
-			ranges.lasts = append(ranges.lasts, last)
-		} else if last > ranges.lasts[latest] {
-			ranges.lasts[latest] = last
+		length := len(each) / 2
+		first := each[:length]
+		last := each[length:]
+		f := ranges.families[length]
+		latest := len(f.lasts) - 1
+		if latest < 0 || first > f.lasts[latest] {
+			f.firsts = append(f.firsts, first)
+			f.lasts = append(f.lasts, last)
+		} else if last > f.lasts[latest] {
+			f.lasts[latest] = last
 		}
 	}
 	return ranges
@@ -57,10 +65,10 @@ func NewRanges(prefixes []netip.Prefix) *Ranges {
 
 // span returns the first address of a prefix, followed by the last.
 func span(prefix netip.Prefix) string {
-	first := sortKey(prefix.Addr())
-	last := []byte(first)
+	last := prefix.Addr().AsSlice()
+	first := string(last)
 	free := prefix.Addr().BitLen() - prefix.Bits()
-	for i := keyLength - 1; free > 0; i-- {
+	for i := len(last) - 1; free > 0; i-- {
 		mask := 0xff
 		if free < 8 {
 			mask >>= 8 - free
@@ -71,15 +79,14 @@ func span(prefix netip.Prefix) string {
 	return first + string(last)
 }
 
-// sortKey starts with the family, so that ::/0 holds no IPv4 address, and no range an invalid one.
-func sortKey(addr netip.Addr) string {
-	bytes := addr.As16()
-	return string([]byte{byte(addr.BitLen())}) + string(bytes[:])
-}
-
-// Contains reports whether an address lies in the set.
-func Contains(ranges *Ranges, addr netip.Addr) bool {
-	key := sortKey(addr)
-	i := sort.SearchStrings(ranges.lasts, key)
-	return i < len(ranges.lasts) && ranges.firsts[i] <= key
+// Contains reports whether text is an address in the set, with or without a port.
+func Contains(ranges *Ranges, text string) bool {
+	addr, _ := netip.ParseAddr(text)
+	key := string(addr.AsSlice())
+	if len(key) != 4 {
+		key = string(plain(addr, text).AsSlice())
+	}
+	f := ranges.families[len(key)]
+	i := sort.SearchStrings(f.lasts, key)
+	return i < len(f.lasts) && f.firsts[i] <= key
 }

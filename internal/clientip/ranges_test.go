@@ -26,7 +26,7 @@ func TestRangesAgreeWithTheirPrefixes(t *testing.T) {
 		for i := 0; i < 200; i++ {
 			addr := randomAddr()
 			want := slices.ContainsFunc(prefixes, func(prefix netip.Prefix) bool { return prefix.Contains(addr) })
-			if Contains(ranges, addr) != want {
+			if Contains(ranges, addr.String()) != want {
 				t.Fatalf("%v in %v: want %t", addr, prefixes, want)
 			}
 		}
@@ -40,7 +40,7 @@ func TestAllOfOneFamilyIsNoneOfTheOther(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, addr := range []string{"2001:db8::1", "192.0.2.1", "unreadable"} {
-			if got := Contains(NewRanges([]netip.Prefix{parsed}), Parse(addr)); got != (addr == inside) {
+			if got := Contains(NewRanges([]netip.Prefix{parsed}), addr); got != (addr == inside) {
 				t.Errorf("%s in %s: %t", addr, prefix, got)
 			}
 		}

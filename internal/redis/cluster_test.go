@@ -19,7 +19,7 @@ func TestEachHashTagFallsOnItsSlot(t *testing.T) {
 
 // Which tag a bucket has is part of the stored format.
 func TestTagOfAGroup(t *testing.T) {
-	if tag := hashTags[TagOf("ratelimiter:1:api@file:=alice")]; tag != "eMm" {
+	if tag := hashTags[TagOf("ratelimiter:1:api:=alice")]; tag != "gKk" {
 		t.Errorf("got %s", tag)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"time"
 
 	redigo "github.com/gomodule/redigo/redis"
 )
@@ -70,6 +71,9 @@ func dialMaster(c *Client, addr, tag string) (*link, error) {
 	}
 	if err == nil {
 		err = probe(c, l.conn, tag)
+	}
+	if err == nil {
+		err = l.stream.SetReadDeadline(time.Time{})
 	}
 	if err != nil {
 		_ = l.socket.Close()

@@ -13,7 +13,7 @@ const (
 )
 
 // Redis repeats the arguments of a command that it does not know, and names a key that it forbids.
-var echoed = regexp.MustCompile(`(?s), with args beginning with.*|[0-9a-f]{18,}`)
+var echoed = regexp.MustCompile(`(?s), with args beginning with.*|\S+:1:\S+:[0-9A-Za-z+/]{12}\S*`)
 
 // logBudget keeps a lasting or flapping fault from flooding the log.
 type logBudget struct {

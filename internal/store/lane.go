@@ -2,7 +2,7 @@ package store
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/base64"
 	"runtime"
 	"strings"
 	"time"
@@ -140,7 +140,7 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 				for c != nil {
 					plan = c.Plan
 					sum = sha256.Sum256([]byte(plan.scope + c.Key))
-					keys[n] = start + hex.EncodeToString(sum[:digestBytes])
+					keys[n] = start + base64.StdEncoding.EncodeToString(sum[:digestBytes])
 					if c.lease != 0 {
 						data[n] = encodePlan(plan, c.Next == nil, c.lease, c.voidAt)
 					} else if c.Next == nil {

@@ -69,9 +69,10 @@ const (
 )
 
 // KeyHead returns what all of a middleware's keys in Redis start with. The name
-// is there for people, so it can be cut and lose the braces that a Cluster reads.
+// is there for people, so it can be cut, and lose its provider and the braces that a Cluster reads.
 func KeyHead(prefix, middleware string) string {
-	name := strings.NewReplacer("{", "(", "}", ")").Replace(middleware)
+	name, _, _ := strings.Cut(middleware, "@")
+	name = strings.NewReplacer("{", "(", "}", ")").Replace(name)
 	if len(name) > maxNameInKey {
 		name = name[:maxNameInKey]
 	}

@@ -120,7 +120,7 @@ func Inbox(s *Store) chan *Request {
 	if s.Redis == nil {
 		return toMemory
 	}
-	length := len(s.KeyHead) + 2*digestBytes
+	length := len(s.KeyHead) + digestBytes/3*4
 	s.keyStart = redis.KeyStart(length, false) + s.KeyHead
 	s.taggedKeyStart = redis.KeyStart(length, true) + s.KeyHead
 	return toRecall

@@ -101,6 +101,7 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 		r                *Request
 		c                *Charge
 		plan             *Plan
+		crowded          bool
 		start, end       string
 		sum              [sha256.Size]byte
 		i, k, n, version int
@@ -108,7 +109,11 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 	keys := make([]string, redis.MaxKeys)
 	data := make([]string, redis.MaxKeys)
 	for <-ln.wake {
-		runtime.Gosched() // for requests that are nearly here
+		// Where the last batch had company, more requests are probably nearly here.
+		if crowded {
+			runtime.Gosched()
+			runtime.Gosched()
+		}
 		tables <- true
 		requests := ln.waiting
 		mixed := ln.mixed || ln.charges > redis.MaxKeys
@@ -117,6 +122,7 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 		ln.charges = 0
 		<-tables
 		inHand.requests = requests
+		crowded = len(requests) > 1
 
 		if mixed {
 			batches = divide(requests)
@@ -165,8 +171,8 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 			q.laneOf = route.Lanes
 			<-tables
 		}
-		for i = 0; i < len(batches); i++ {
-			b = batches[i]
+		for k = 0; k < len(batches); k++ {
+			b = batches[k]
 			ln.sent <- b
 		}
 		if route.Near {

@@ -101,6 +101,38 @@ func TestFallbackCarriesOnFromRedis(t *testing.T) {
 	}
 }
 
+func TestAPanicCostsOneRequest(t *testing.T) {
+	server := testbed.StartRedis(t, testbed.RedisOptions{})
+	for name, c := range map[string]struct {
+		server *testbed.Redis
+		look   int // the look at the clock that panics
+	}{"memory": {nil, 1}, "recall": {server, 1}, "settling": {server, 2}, "resolving": {nil, 0}} {
+		t.Run(name, func(t *testing.T) {
+			g := newRig(t, c.server, 1, `'rate':'1','period':'1h','keySource':['path']`)
+			s, looks := g.gateways[0], 0
+			s.Fallback = true
+			s.Clock = func() float64 {
+				if looks++; looks == c.look {
+					panic("on purpose")
+				}
+				return g.now
+			}
+			h := handlerFor(&limiter{policy: g.policy, store: s}, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			first := requestWith()
+			if c.look == 0 {
+				first.URL = nil
+			}
+			if status := serve(h, first).Code; status != http.StatusOK {
+				t.Errorf("the request that met the panic got %d", status)
+			}
+			serve(h, requestWith())
+			if status := serve(h, requestWith()).Code; status != http.StatusTooManyRequests {
+				t.Errorf("a later request over the limit got %d", status)
+			}
+		})
+	}
+}
+
 func TestAMillionKeys(t *testing.T) {
 	const maxKeys = 50000
 	g := newRig(t, nil, 1, `'rate':'1','period':'1h','keySource':['header:User']`)

@@ -51,7 +51,7 @@ type Route struct {
 	Near bool
 	// Lanes has an equal number, below TagCount, for tags on one server. It is nil unless Redis is a Cluster.
 	Lanes []int
-	// Version changes when Lanes does.
+	// Version grows when Lanes changes.
 	Version int
 }
 
@@ -120,14 +120,14 @@ func giveBack(calls ...*Call) {
 
 // watch enforces the timeout for as long as a server has calls. One goroutine costs less than a timer for each.
 func watch(c *Client, s *server) {
-	for watching := true; watching; {
+	for idle := false; !idle; {
 		time.Sleep(c.settings.Timeout / checksPerTimeout)
-		watching = expire(c, s)
+		idle = expire(c, s)
 	}
 }
 
-func expire(c *Client, s *server) (watching bool) {
-	watching = true
+// expire ends overdue calls, and reports whether the server has gone idle.
+func expire(c *Client, s *server) bool {
 	defer guard.Survive()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -148,10 +148,9 @@ func expire(c *Client, s *server) (watching bool) {
 			s.stats.Errors++
 		}
 	}
-	watching = len(calls) > 0 || s.written
+	s.watched = len(calls) > 0 || s.written
 	s.written = false
-	s.watched = watching
-	return watching
+	return !s.watched
 }
 
 // Patience returns how long a request that was given back may go on trying.

@@ -3,11 +3,9 @@ package ratelimiter
 import (
 	"net"
 	"net/netip"
-	"net/url"
 	"os"
 	"reflect"
 	"regexp"
-	"sort"
 	"strings"
 	"time"
 
@@ -53,8 +51,13 @@ func (v *validator) redisSettings(options Redis, urlOption string, unused bool) 
 	options.Sentinel = sentinel
 	v.known("redis.tls.", tls.Unknown, reflect.TypeOf(TLS{}))
 	v.known("redis.sentinel.", sentinel.Unknown, reflect.TypeOf(Sentinel{}))
-	if options.URL != "" && v.expandURL(urlOption, &options) {
-		secured = true
+	in := &connectionOptions{Redis: &options, hasTLS: secured}
+	in.password = v.secret("redis.password", options.Password)
+	in.sentinelPassword = v.secret("redis.sentinel.password", sentinel.Password)
+	if address := v.secret(urlOption, options.URL); address != "" {
+		// A password that is not percent-encoded can end up in any part of a URL.
+		v.discreet = true
+		secured = v.expandURL(urlOption, address, in) || secured
 	}
 
 	path := "redis."
@@ -62,9 +65,9 @@ func (v *validator) redisSettings(options Redis, urlOption string, unused bool) 
 		path = urlVariable + ": "
 	}
 	s := &redis.Settings{MasterName: strings.TrimSpace(sentinel.MasterName)}
-	s.Login = redis.Login{Username: options.Username, Password: options.Password}
-	s.SentinelLogin = redis.Login{Username: sentinel.Username, Password: sentinel.Password}
-	if s.MasterName == "" && sentinel.Username+sentinel.Password != "" {
+	s.Login = redis.Login{Username: options.Username, Password: in.password}
+	s.SentinelLogin = redis.Login{Username: sentinel.Username, Password: in.sentinelPassword}
+	if s.MasterName == "" && sentinel.Username+in.sentinelPassword != "" {
 		v.fail(path+"sentinel.masterName", "missing; expected the name under which the Sentinels know the master")
 	}
 	for _, endpoint := range scalar.List(options.Endpoints) {
@@ -84,6 +87,7 @@ func (v *validator) redisSettings(options Redis, urlOption string, unused bool) 
 	if _, err := s.TLS.Config(); err != nil && v.err == nil {
 		v.err = err
 	}
+	v.discreet = false
 	return s
 }
 
@@ -99,8 +103,8 @@ func (v *validator) keyPrefix(option, text string) string {
 
 // endpoint returns host:port, with the usual port if there is none.
 func (v *validator) endpoint(option, text string, sentinel bool) string {
-	if strings.ContainsAny(text, "@/") {
-		v.fail(option, "got a URL or credentials; expected host:port (a URL goes in redis.url)")
+	if strings.ContainsAny(text, "@/=") {
+		v.fail(option, "got a URL, credentials or options; expected host:port (a URL goes in redis.url)")
 		return ""
 	}
 	host, port, err := net.SplitHostPort(text)
@@ -114,84 +118,13 @@ func (v *validator) endpoint(option, text string, sentinel bool) string {
 			v.reject(option, text, "the end could be a port or part of the address; expected brackets, as in [::1]:6379")
 		}
 	}
+	if strings.Trim(host, "0123456789") == "" {
+		v.reject(option, text, "expected host:port, with a host")
+	}
 	_, notAddress := netip.ParseAddr(host)
 	_, badPort := net.LookupPort("tcp", port)
 	if notAddress != nil && !hostName.MatchString(host) || badPort != nil || strings.Trim(port, "0123456789") != "" || strings.Trim(port, "0") == "" {
 		v.reject(option, text, "expected host:port, with a port from 1 to 65535")
 	}
 	return net.JoinHostPort(host, port)
-}
-
-// expandURL moves what options.URL holds into the other options, and reports whether it asks for TLS.
-// Its messages never show the URL: a password that is not percent-encoded can end up in any part of it.
-func (v *validator) expandURL(option string, options *Redis) bool {
-	u, err := url.Parse(strings.TrimSpace(options.URL))
-	if err != nil || u.Scheme != "redis" && u.Scheme != "rediss" || u.Hostname() == "" ||
-		u.Fragment != "" || strings.Contains(u.Path+u.RawQuery, "@") {
-		v.fail(option, "expected redis://[user:password@]host[:port][/db] or rediss://..., with special characters percent-encoded")
-		return false
-	}
-	query, err := url.ParseQuery(u.RawQuery)
-	if err != nil {
-		v.fail(option, "expected a query such as ?keyPrefix=staging&timeout=100ms, with special characters percent-encoded")
-	}
-	if len(options.Endpoints) > 0 {
-		v.fail(option, "redis.endpoints is set too; expected only one of them")
-	}
-	options.Endpoints = []string{u.Host}
-	if u.User != nil {
-		password, hasPassword := u.User.Password()
-		if !hasPassword && options.Password == "" && !query.Has("password") {
-			v.fail(option, "what stands before @ could be a user or a password; expected user:password@ or :password@")
-		}
-		v.setFromURL(option, options, "username", u.User.Username())
-		v.setFromURL(option, options, "password", password)
-	}
-	v.setFromURL(option, options, "db", strings.Trim(u.Path, "/"))
-
-	secured := u.Scheme == "rediss"
-	var names []string
-	for name := range query {
-		names = append(names, name)
-	}
-	sort.Strings(names)
-	for _, name := range names {
-		secured = secured || strings.HasPrefix(strings.ToLower(name), "tls.")
-		for _, value := range query[name] {
-			v.setFromURL(option, options, name, value)
-		}
-	}
-	return secured
-}
-
-func (v *validator) setFromURL(option string, options *Redis, name, value string) {
-	fields := map[string]*string{
-		"username": &options.Username, "password": &options.Password, "db": &options.DB,
-		"timeout": &options.Timeout, "dialTimeout": &options.DialTimeout, "poolSize": &options.PoolSize,
-		"keyPrefix": &options.KeyPrefix, "readTimeout": &options.ReadTimeout, "writeTimeout": &options.WriteTimeout,
-		"minIdleConns": &options.MinIdleConns, "maxActiveConns": &options.MaxActiveConns,
-		"tls.ca": &options.TLS.CA, "tls.cert": &options.TLS.Cert, "tls.key": &options.TLS.Key,
-		"sentinel.masterName": &options.Sentinel.MasterName,
-		"sentinel.username":   &options.Sentinel.Username, "sentinel.password": &options.Sentinel.Password,
-	}
-	names := []string{"endpoints", "tls.insecureSkipVerify"}
-	for field := range fields {
-		names = append(names, field)
-	}
-	sort.Strings(names)
-	index, err := scalar.Keyword(name, names)
-	switch {
-	case err != nil:
-		v.reject(option, name, "unknown option in the query: "+err.Error())
-	case value == "":
-	case names[index] == "endpoints":
-		options.Endpoints = append(options.Endpoints, value)
-	case names[index] == "tls.insecureSkipVerify":
-		options.TLS.InsecureSkipVerify = v.boolean(option+": tls.insecureSkipVerify", value, false)
-	case *fields[names[index]] != "":
-		v.fail(option, "sets "+names[index]+", which is set elsewhere too; expected it once")
-	default:
-		field := fields[names[index]]
-		*field = value
-	}
 }

@@ -64,7 +64,7 @@ func (v *validator) springName(style *headerStyle, taken map[string]bool, rename
 		}
 	}
 	if taken[name] {
-		v.reject(rename.option, name, "another header has this name; expected one of its own")
+		v.reject("headers", name, "another header has this name; expected one of its own")
 	}
 	taken[name] = true
 	limitHeadersMu.Lock()
@@ -76,7 +76,7 @@ func (v *validator) springName(style *headerStyle, taken map[string]bool, rename
 func describeTier(t *tier, limitName string, plan *store.Plan, window bool) {
 	span := plan.Period
 	if !window && plan.Burst > 0 {
-		span = plan.Burst * plan.Period / plan.Rate
+		span = math.Max(1, math.Round(plan.Burst*plan.Period/plan.Rate))
 	}
 	t.item = strconv.Quote(limitName)
 	t.rate = []string{strconv.FormatFloat(plan.Rate*clock.Second/plan.Period, 'f', -1, 64)}
@@ -100,7 +100,11 @@ func describeGitHub(header http.Header, t *tier, c *store.Charge) {
 	reset := float64(time.Now().UnixMicro()) + c.Reset
 	if algorithms[c.Plan.Algorithm] == fixedWindow {
 		// The reset was worked out a moment ago and on Redis's clock, which must not move the window's end.
-		reset = math.Round(reset/c.Plan.Period) * c.Plan.Period
+		windows := math.Round(reset / c.Plan.Period)
+		if c.Reset == 0 { // no store was asked
+			windows = math.Ceil(reset / c.Plan.Period)
+		}
+		reset = windows * c.Plan.Period
 	}
 	header["X-Ratelimit-Limit"] = t.burst
 	header["X-Ratelimit-Reset"] = []string{strconv.FormatInt(seconds(reset), 10)}

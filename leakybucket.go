@@ -1,15 +1,6 @@
 package ratelimiter
 
-import (
-	"context"
-	"net/http"
-
-	"github.com/ratelimiter/ratelimiter/internal/clock"
-	"github.com/ratelimiter/ratelimiter/internal/store"
-)
-
-// What Traefik logs for a client that has left.
-const statusClientClosedRequest = 499
+import "github.com/ratelimiter/ratelimiter/internal/store"
 
 // leakyBucket is a queue that drains at the rate. Its amount is the queue's length in tokens,
 // so a request's turn comes when all before it have drained.
@@ -46,16 +37,3 @@ const leakyBucketLua = `function(queue, stamp, past, rate, period, burst, cost, 
   local perToken, left = period / rate, burst - queue + slack
   return taken, math.max(0, left), left < cost and (queue + cost - burst) * perToken or 0, queue * perToken, queue, ''
 end`
-
-// hold waits, and reports whether the client is still there.
-func hold(w http.ResponseWriter, r *http.Request, wait float64) bool {
-	// Not a select statement, which Yaegi shares between goroutines.
-	ctx, cancel := context.WithTimeout(r.Context(), clock.Duration(wait))
-	<-ctx.Done()
-	cancel()
-	if r.Context().Err() != nil {
-		w.WriteHeader(statusClientClosedRequest)
-		return false
-	}
-	return true
-}

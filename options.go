@@ -113,19 +113,19 @@ type Response struct {
 	Unknown map[string]interface{} `mapstructure:",remain"`
 }
 
-// Redis says how to reach Redis.
+// Redis says how to reach Redis. URL and the passwords take a string.
 type Redis struct {
-	Endpoints   []string  `json:"endpoints"`
-	URL         string    `json:"url"`
-	Username    string    `json:"username"`
-	Password    string    `json:"password"`
-	DB          string    `json:"db"`
-	TLS         *TLS      `json:"tls"`
-	Sentinel    *Sentinel `json:"sentinel"`
-	Timeout     string    `json:"timeout"`
-	DialTimeout string    `json:"dialTimeout"`
-	PoolSize    string    `json:"poolSize"`
-	KeyPrefix   string    `json:"keyPrefix"`
+	Endpoints   []string    `json:"endpoints"`
+	URL         interface{} `json:"url"`
+	Username    string      `json:"username"`
+	Password    interface{} `json:"password"`
+	DB          string      `json:"db"`
+	TLS         *TLS        `json:"tls"`
+	Sentinel    *Sentinel   `json:"sentinel"`
+	Timeout     string      `json:"timeout"`
+	DialTimeout string      `json:"dialTimeout"`
+	PoolSize    string      `json:"poolSize"`
+	KeyPrefix   string      `json:"keyPrefix"`
 
 	// From Traefik's own rateLimit. Only ReadTimeout, as Timeout, has an effect.
 	ReadTimeout    string `json:"readTimeout"`
@@ -145,9 +145,9 @@ type TLS struct {
 
 // Sentinel names the master to ask for, and holds the Sentinels' own credentials.
 type Sentinel struct {
-	MasterName string `json:"masterName"`
-	Username   string `json:"username"`
-	Password   string `json:"password"`
+	MasterName string      `json:"masterName"`
+	Username   string      `json:"username"`
+	Password   interface{} `json:"password"`
 
 	Unknown map[string]interface{} `mapstructure:",remain"`
 }

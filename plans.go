@@ -36,7 +36,13 @@ func (v *validator) tiers(p *policy, l *limit, path string, tiers map[string]*Ti
 		if len(name) > 16 {
 			shown = name[:8] + "..."
 		}
-		l.tiers[tierValue(p.tierSource, name)] = v.tier(l, path+"."+shown, tiers[name], own)
+		value := tierValue(p.tierSource, name)
+		if _, taken := l.tiers[value]; taken {
+			v.fail(path+"."+shown, "tierSource cannot tell this name from another tier's; expected one tier for both")
+		} else if value == "" {
+			v.fail(path+"."+shown, "expected a value that tierSource can give, such as one address for ip")
+		}
+		l.tiers[value] = v.tier(l, path+"."+shown, tiers[name], own)
 	}
 }
 
@@ -60,19 +66,19 @@ func (v *validator) tier(l *limit, path string, options *Tier, own numbers) *sto
 	}
 	n := v.translateNumbers(path+".", options.Numbers)
 	if n.rate.text == "" {
-		n.rate = own.rate
+		n.rate.text = own.rate.text
 		n.pasted = own.pasted
 	}
 	if n.period.text == "" {
-		n.period = own.period
+		n.period.text = own.period.text
 	} else if algorithms[l.algorithm].Window && v.period(n.period) != v.period(own.period) {
 		v.reject(n.period.option, n.period.text, "on a window algorithm a tier cannot change period; expected the limit's own")
 	}
-	if n.burst.text == "" && own.burst.text != "" {
-		n.burst = own.burst
+	if n.burst.text == "" {
+		n.burst.text = own.burst.text
 	}
 	if n.cost.text == "" {
-		n.cost = own.cost
+		n.cost.text = own.cost.text
 	}
 	return v.plan(l, n)
 }

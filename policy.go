@@ -49,7 +49,7 @@ func newPolicy(config *Config, name string, previous *policy) (*policy, error) {
 	p := new(policy)
 
 	keySource, strategy := v.translateSource(config)
-	p.strategy = v.ipStrategy(strategy)
+	p.strategy = v.ipStrategy(strategy, strategy != config.IPStrategy)
 	p.onMissingKey = v.keyword("onMissingKey", config.OnMissingKey, []string{"ip", "deny", "allow"})
 	if config.TierSource != "" {
 		if len(scalar.List([]string{config.TierSource})) != 1 {
@@ -72,15 +72,19 @@ func newPolicy(config *Config, name string, previous *policy) (*policy, error) {
 	return p, v.err
 }
 
-func (v *validator) ipStrategy(options *IPStrategy) *clientip.Strategy {
+func (v *validator) ipStrategy(options *IPStrategy, pasted bool) *clientip.Strategy {
+	path := "ipStrategy."
+	if pasted {
+		path = "sourceCriterion." + path
+	}
 	if options == nil {
 		options = new(IPStrategy)
 	}
-	v.known("ipStrategy.", options.Unknown, reflect.TypeOf(IPStrategy{}))
+	v.known(path, options.Unknown, reflect.TypeOf(IPStrategy{}))
 	strategy := new(clientip.Strategy)
-	strategy.Depth = int(v.whole("ipStrategy.depth", options.Depth, 0, 0, clientip.MostHops))
-	strategy.Excluded = v.ranges("ipStrategy.excludedIPs", options.ExcludedIPs)
-	strategy.IPv6Subnet = int(v.whole("ipStrategy.ipv6Subnet", options.IPv6Subnet, 64, 0, 128))
+	strategy.Depth = int(v.whole(path+"depth", options.Depth, 0, 0, clientip.MostHops))
+	strategy.Excluded = v.ranges(path+"excludedIPs", options.ExcludedIPs)
+	strategy.IPv6Subnet = int(v.whole(path+"ipv6Subnet", options.IPv6Subnet, 64, 0, 128))
 	strategy.Proxied = strategy.Depth > 0 || strategy.Excluded != nil
 	return strategy
 }

@@ -101,6 +101,27 @@ func TestFallbackCarriesOnFromRedis(t *testing.T) {
 	}
 }
 
+func TestSloppyValuesAreKeysToo(t *testing.T) {
+	for source, want := range map[string]map[string]string{
+		"cookie:s": {`a=1; s={"u":1}`: `={"u":1}`, `s=josé; s=a`: "=josé", `xs=1;s="b"`: "=b", `xs=1`: "@192.0.2.1"},
+		"query:k":  {`k=100%`: "=100%", `k=%61&other=%`: "=a", `k=a&k=100%`: "400", `other=%`: "@192.0.2.1"},
+	} {
+		g := newRig(t, nil, 1, `'rate':'100','keySource':['`+source+`']`)
+		for text, key := range want {
+			r := requestWith("Cookie: " + text)
+			r.URL.RawQuery = text
+			j, _ := g.submit(g.policy, g.gateways[0], r)
+			got := fmt.Sprint(j.status)
+			if j.status == 0 {
+				got = j.charges.First.Key
+			}
+			if got != key {
+				t.Errorf("%s in %s: got %s, want %s", source, text, got, key)
+			}
+		}
+	}
+}
+
 func TestAPanicCostsOneRequest(t *testing.T) {
 	server := testbed.StartRedis(t, testbed.RedisOptions{})
 	for name, c := range map[string]struct {

@@ -3,8 +3,10 @@ package ratelimiter
 import (
 	"net"
 	"net/http"
+	"net/url"
 	"path"
 	"sort"
+	"strconv"
 	"strings"
 
 	"github.com/ratelimiter/ratelimiter/internal/clientip"
@@ -91,17 +93,40 @@ func readMethod(_ *lookup, r *http.Request) []string {
 }
 
 func readQuery(in *lookup, r *http.Request) []string {
-	values := r.URL.Query()[in.name]
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	values := query[in.name]
+	if err != nil {
+		return addUnparsed(values, "&"+r.URL.RawQuery, "&"+url.QueryEscape(in.name)+"=")
+	}
 	return values
 }
 
-func readCookie(in *lookup, r *http.Request) []string {
-	cookie, err := r.Cookie(in.name)
-	if err != nil {
-		return nil
+// addUnparsed adds a value that net/url has dropped, as it does "100%", and that the backend may well read.
+func addUnparsed(values []string, query, start string) []string {
+	written := strings.Count(query, start)
+	if written <= len(values) {
+		return values
 	}
-	return []string{cookie.Value}
+	if written > 1 {
+		return []string{"one", "another"}
+	}
+	_, value, _ := strings.Cut(query, start)
+	value, _, _ = strings.Cut(value, "&")
+	if decoded, err := url.QueryUnescape(value); err == nil {
+		value = decoded
+	}
+	return []string{value}
 }
+
+// readCookie does without net/http, which passes over values such as JSON that browsers send and backends read.
+func readCookie(in *lookup, r *http.Request) []string {
+	cookies := withoutBlanks.Replace(";" + strings.Join(r.Header["Cookie"], ";"))
+	_, value, _ := strings.Cut(cookies, ";"+in.name+"=")
+	value, _, _ = strings.Cut(value, ";")
+	return []string{strings.Trim(value, `"`)}
+}
+
+var withoutBlanks = strings.NewReplacer(" ", "", "\t", "")
 
 func readPrincipal(_ *lookup, r *http.Request) []string {
 	// basicAuth and digestAuth leave the user in the URL. So does a client whose request line is
@@ -163,7 +188,7 @@ func (v *validator) source(option, text string, strategy *clientip.Strategy) *so
 	case !found.named && hasName:
 		v.reject(option, text, "expected "+found.name+" without a name")
 	case !found.named:
-	case name == "" || found.name != "query" && !scalar.IsToken(name):
+	case name == "" || strings.ContainsAny(name, " \t") || found.name != "query" && !scalar.IsToken(name):
 		v.reject(option, text, "expected "+found.name+":NAME, with a valid name")
 	case found.name == "header" && strings.EqualFold(name, "Host"):
 		return v.source(option, "host", strategy) // net/http takes Host out of the headers
@@ -176,7 +201,7 @@ func (v *validator) source(option, text string, strategy *clientip.Strategy) *so
 	return s
 }
 
-// tierValue spells a tier's name the way its source spells values.
+// tierValue spells a tier's name the way its source spells values, or returns "" if no value can be meant.
 func tierValue(s *source, name string) string {
 	switch s.id {
 	case "host":
@@ -186,9 +211,11 @@ func tierValue(s *source, name string) string {
 	case "path":
 		return path.Clean("/" + name)
 	case "ip":
-		if key := clientip.Canonical(name, s.lookup.strategy.IPv6Subnet); key != "" {
-			return key
+		subnet := s.lookup.strategy.IPv6Subnet
+		if strings.Contains(name, ":") {
+			name = strings.TrimSuffix(name, "/"+strconv.Itoa(subnet))
 		}
+		return clientip.Canonical(name, subnet)
 	}
 	return name
 }

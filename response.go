@@ -48,6 +48,10 @@ func (v *validator) refusal(options *Response) *refusal {
 		out.extra[canonical] = v.headerValue("response.headers."+name, value)
 	}
 
+	if len(out.extra) == 2 && out.extra["Name"] != nil && out.extra["Value"] != nil {
+		v.fail("response.headers", "got name and value; expected a map, as in {X-Reason: quota}")
+	}
+
 	contentType := v.either(given{"response.contentType", options.ContentType},
 		given{"response.headers.Content-Type", out.extra.Get("Content-Type")})
 	delete(out.extra, "Content-Type")

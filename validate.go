@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"reflect"
 	"sort"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 type validator struct {
 	err        error
 	middleware string
+	discreet   bool    // values may hold part of a secret, and are not shown
 	previous   *policy // of this middleware, if it had one
 }
 
@@ -28,6 +30,9 @@ func (v *validator) fail(option, problem string) {
 
 // reject fails with the value shown. It is not for secrets.
 func (v *validator) reject(option, text, problem string) {
+	if v.discreet {
+		v.fail(option, problem)
+	}
 	v.fail(option, fmt.Sprintf("got %.80q: %s", text, problem))
 }
 
@@ -72,6 +77,23 @@ func (v *validator) keyword(option, text string, names []string) int {
 	index, err := scalar.Keyword(text, names)
 	v.check(option, text, err)
 	return index
+}
+
+// secret reads a password or a URL. These arrive untyped because Traefik would print one that it cannot convert.
+func (v *validator) secret(option string, value interface{}) string {
+	if value == nil {
+		return ""
+	}
+	switch reflected := reflect.ValueOf(value); {
+	case reflected.Kind() == reflect.String:
+		return reflected.String()
+	case reflected.CanInt():
+		return strconv.FormatInt(reflected.Int(), 10)
+	case reflected.CanFloat():
+		return strconv.FormatFloat(reflected.Float(), 'f', -1, 64)
+	}
+	v.fail(option, "got a list, a section or a boolean; expected text, in quotes")
+	return ""
 }
 
 func (v *validator) headerName(option, text string) string {

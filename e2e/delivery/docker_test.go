@@ -1,3 +1,5 @@
+//go:build all || engine
+
 package delivery
 
 import (

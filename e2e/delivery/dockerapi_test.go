@@ -1,7 +1,10 @@
+//go:build all || engine
+
 package delivery
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -12,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ratelimiter/ratelimiter/e2e/harness"
 	"github.com/ratelimiter/ratelimiter/internal/testbed"
 )
 
@@ -20,6 +24,25 @@ type composeService struct {
 	Command     []string
 	Environment map[string]string
 	Labels      map[string]string
+}
+
+func init() {
+	formats = append(formats, format{
+		name: "labels", example: "compose.yaml", reference: "%s@docker", preamble: "services:\n  app:\n    image: app\n    labels:\n",
+		middleware: func(name string, options options) (text string) {
+			for path, value := range options {
+				if value[0] == '"' || value[0] == '\'' {
+					value = value[1 : len(value)-1]
+				}
+				text += fmt.Sprintf("      - %q\n", fmt.Sprintf("traefik.http.middlewares.%s.plugin.ratelimiter.%s=%s", name, path, strings.ReplaceAll(value, "$", "$$")))
+			}
+			return text
+		},
+		provide: func(t *testing.T, config string) (flags, env []string) {
+			docker := startDockerAPI(t, writeFile(t, t.TempDir(), "compose.yaml", config), harness.StartBackend(t, nil))
+			return []string{docker.flag()}, docker.env()
+		},
+	})
 }
 
 // dockerAPI stands in for a Docker engine, as far as Traefik's Docker provider uses one.

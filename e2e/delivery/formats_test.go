@@ -25,7 +25,7 @@ type format struct {
 	provide func(t *testing.T, config string) (flags, env []string)
 }
 
-// With the tag "all", apiserver_test.go adds Kubernetes resources.
+// With the tag "all", apiserver_test.go adds Kubernetes resources, and dockerapi_test.go labels.
 var formats = []format{
 	{
 		name: "yaml", example: "dynamic.yml", reference: "%s@file", preamble: "http:\n  middlewares:\n",
@@ -44,22 +44,6 @@ var formats = []format{
 				text += path + " = " + value + "\n"
 			}
 			return text
-		},
-	},
-	{
-		name: "labels", example: "compose.yaml", reference: "%s@docker", preamble: "services:\n  app:\n    image: app\n    labels:\n",
-		middleware: func(name string, options options) (text string) {
-			for path, value := range options {
-				if value[0] == '"' || value[0] == '\'' {
-					value = value[1 : len(value)-1]
-				}
-				text += fmt.Sprintf("      - %q\n", fmt.Sprintf("traefik.http.middlewares.%s.plugin.ratelimiter.%s=%s", name, path, strings.ReplaceAll(value, "$", "$$")))
-			}
-			return text
-		},
-		provide: func(t *testing.T, config string) (flags, env []string) {
-			docker := startDockerAPI(t, writeFile(t, t.TempDir(), "compose.yaml", config), harness.StartBackend(t, nil))
-			return []string{docker.flag()}, docker.env()
 		},
 	},
 }

@@ -2,6 +2,7 @@ package policies
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -132,6 +133,36 @@ func refusesForGood(r *route) { r.want(r.get(), tooMany, "Retry-After", "") }
 
 func TestHeldClientThatDisconnectsStopsWaiting(t *testing.T) {
 	t.Parallel()
+	t.Run("without a body", func(t *testing.T) { hangUpWhileHeld(t, "") })
+	t.Run("with a body", func(t *testing.T) { hangUpWhileHeld(t, "an order") })
+}
+
+func TestHeldRequestKeepsItsBody(t *testing.T) {
+	t.Parallel()
+	echo := harness.StartBackend(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, _ = w.Write(body)
+	})
+	g := harness.StartGateway(t, harness.GatewayOptions{
+		Dynamic: harness.Routes(echo, map[string]string{"queue": "algorithm: leakyBucket, rate: 2, burst: 2"}),
+	})
+	for _, size := range []int{1, 10, 64 << 10, 64<<10 + 1} {
+		body := strings.Repeat("x", size)
+		request := withBody(harness.NewRequest(http.MethodPost, "http://"+g.Addr+"/queue"), body)
+		if got := harness.Do(t, request); got.Status != ok || got.Body != body {
+			t.Errorf("%d bytes: status %d, and %d came back", size, got.Status, len(got.Body))
+		}
+	}
+}
+
+func withBody(r *http.Request, body string) *http.Request {
+	if body != "" {
+		r.Method, r.Body, r.ContentLength = http.MethodPost, io.NopCloser(strings.NewReader(body)), int64(len(body))
+	}
+	return r
+}
+
+func hangUpWhileHeld(t *testing.T, body string) {
 	const hold = time.Minute
 	backend := startRecorder(t)
 	g := harness.StartGateway(t, harness.GatewayOptions{
@@ -142,7 +173,7 @@ func TestHeldClientThatDisconnectsStopsWaiting(t *testing.T) {
 	start := time.Now()
 	ctx, hangUp := context.WithCancel(t.Context())
 	defer hangUp()
-	statuses := sendAtOnce(3, func() *http.Request { return r.request(http.MethodGet, user("ann")).WithContext(ctx) })
+	statuses := sendAtOnce(3, func() *http.Request { return withBody(r.request(http.MethodGet, user("ann")), body).WithContext(ctx) })
 	if got := tally(statuses, 2); got[ok] != 1 || got[tooMany] != 1 {
 		t.Fatalf("the first answers were %v, want 1 served and 1 refused, while 1 is held", got)
 	}

@@ -16,9 +16,10 @@ const MaxWhole = 1<<53 - 1
 const day = 24 * time.Hour
 
 var (
-	decimal = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
-	days    = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)d(.*)$`)
-	token   = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
+	decimal   = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
+	days      = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)d([^+-]*)$`)
+	unitSpace = regexp.MustCompile(`([a-zA-Z])\s+|\s+([a-zA-Z]+)\s*`)
+	token     = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
 )
 
 // Number reads a decimal number. A leading zero does not make it octal.
@@ -60,7 +61,7 @@ func Bool(text string) (bool, error) {
 
 // Duration reads a Go duration, which may start with days, or a bare number of seconds, from 1 ms to most.
 func Duration(text string, most time.Duration) (time.Duration, error) {
-	text = strings.Join(strings.Fields(text), "")
+	text = unitSpace.ReplaceAllString(strings.TrimSpace(text), "${1}${2}")
 	if strings.HasSuffix(text, "M") {
 		return 0, errors.New("a capital M could mean minutes or months: expected m for minutes, or days such as 30d")
 	}

@@ -156,7 +156,10 @@ func TestLeasesStayWithinTheAccuracyBounds(t *testing.T) {
 				}
 				ideal, idealAt = min(burst, ideal+(g.now-idealAt)*rate/1e6), g.now
 				timers := len(g.timers)
-				_, passed := g.request(random.Intn(gateways))
+				j, passed := g.request(random.Intn(gateways))
+				if left := j.charges.First.Left; left < 0 || left > burst {
+					t.Fatalf("seed %d: %g tokens remain", seed, left)
+				}
 				if len(g.timers) > timers {
 					leases++
 					if lateTimers {
@@ -189,4 +192,26 @@ func TestTrafficUnderTheRateIsNeverRefused(t *testing.T) {
 			t.Fatalf("request %d was refused", i)
 		}
 	}
+}
+
+func TestTiersThatShareABucketLoseNoTokensToLeases(t *testing.T) {
+	g := newRig(t, testbed.StartRedis(t, testbed.RedisOptions{}), 1,
+		`'rate':'200','burst':'1000','tierSource':'header:Plan','tiers':{'other':{'rate':'201'}}`)
+	for i := 0; i < 2000; i++ {
+		g.advance(time.Duration(i) * sec / 180)
+		plan := map[bool]string{true: "Plan: other"}[i%24 == 23]
+		if j, _ := g.request(0, plan); j.charges.First.Left < 1000-2*20 {
+			t.Fatalf("request %d left %g tokens", i, j.charges.First.Left)
+		}
+	}
+}
+
+func TestALeaseDoesNotOutliveAnEdit(t *testing.T) {
+	g := newRig(t, testbed.StartRedis(t, testbed.RedisOptions{}), 1, `'rate':'1000'`)
+	play(t, g, moment{sent: 15, pass: 15, left: 985})
+	if len(g.timers) == 0 {
+		t.Fatal("no lease was taken")
+	}
+	play(t, g, moment{options: `'rate':'1','period':'1h','burst':'10'`, sent: 10, pass: 10})
+	play(t, g, moment{at: 2 * sec, sent: 10, retryAfter: 3598})
 }

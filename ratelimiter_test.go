@@ -158,7 +158,7 @@ func TestAMillionKeys(t *testing.T) {
 	const maxKeys = 50000
 	g := newRig(t, nil, 1, `'rate':'1','period':'1h','keySource':['header:User']`)
 	table := g.gateways[0].Table
-	table.SetCapacity(maxKeys)
+	table.Configure(maxKeys)
 	g.request(0, "User: refused")
 	g.request(0, "User: refused")
 

@@ -57,7 +57,7 @@ func register(ctx context.Context, config *Config, name string) (*policy, *store
 		}
 		m.policy = p
 		m.fingerprint = fingerprint
-		m.table.SetCapacity(p.maxKeys)
+		m.table.Configure(p.maxKeys)
 	}
 	registry[name] = m
 	lastRenewal = time.Now()

@@ -81,7 +81,7 @@ func requestWith(headers ...string) *http.Request {
 
 func newTable() *store.Table {
 	table := store.NewTable()
-	table.SetCapacity(defaultMaxKeys)
+	table.Configure(defaultMaxKeys)
 	return table
 }
 
@@ -115,6 +115,9 @@ func (g *rig) configure(options string) {
 	p, err := newPolicy(configOf(g.t, options), "test", nil)
 	testbed.Must(g.t, err)
 	g.policy = p
+	for _, s := range g.gateways {
+		s.Table.Configure(defaultMaxKeys)
+	}
 }
 
 func (g *rig) setClock(now float64) {

@@ -71,7 +71,7 @@ func mergeTrials(j *job, r *store.Request) bool {
 	if r == j.trials {
 		r.First = j.charges.First
 		r.Verdict = store.Allowed
-	} else if j.status == 0 && r.Verdict == store.Allowed {
+	} else if j.status == 0 && r.Verdict == store.Allowed && store.Follow(j.trials, r) {
 		go submitTrials(j) // the stage that calls this must never wait for the store
 		return false
 	}

@@ -39,7 +39,7 @@ func TestRedisURLFromEnvironment(t *testing.T) {
 	} {
 		got := want
 		got.passed = first.Passed(3, "/"+name) + second.Passed(3, "/"+name)
-		got.inCommon, got.inOwn = len(common.Keys("staging:*:"+name+"@*")), len(own.Keys("ratelimiter:*:"+name+"@*"))
+		got.inCommon, got.inOwn = len(common.Keys("staging:*:"+name+":*")), len(own.Keys("ratelimiter:*:"+name+":*"))
 		if got != want {
 			t.Errorf("%s: %+v, want %+v", name, got, want)
 		}

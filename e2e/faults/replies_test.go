@@ -2,8 +2,10 @@ package faults
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ratelimiter/ratelimiter/e2e/harness"
 	"github.com/ratelimiter/ratelimiter/internal/testbed"
@@ -61,4 +63,20 @@ func TestForeignValues(t *testing.T) {
 	if keys := server.Keys("*"); len(keys) != len(clients) {
 		t.Errorf("%d keys for %d clients", len(keys), len(clients))
 	}
+}
+
+// While Redis is near, a batch waits for the one before. Once it is not, that must not cost a second round trip.
+func TestRedisTurnsSlow(t *testing.T) {
+	t.Parallel()
+	proxy := harness.StartProxy(t, testbed.StartRedis(t, testbed.RedisOptions{}).Addr)
+	r := startRoute(t, limit+"redis: {endpoints: ['"+proxy.Addr+"'], timeout: 10s}")
+	for range 200 {
+		r.expect(0, newClient(), burst-1)
+	}
+	proxy.Set(harness.Network{Delay: 6 * time.Second})
+	harness.Concurrently(t, 10, 10, func(i int) *http.Request {
+		time.Sleep(time.Duration(i) * 50 * time.Millisecond)
+		return r.request(0, newClient())
+	})
+	r.expectNoFallback()
 }

@@ -37,6 +37,7 @@ type Call struct {
 	Values []float64 // the script's reply, or nil if there is none
 	Again  bool      // it did not run, and its requests may try on their own
 
+	gate     chan struct{} // see Route
 	sentAt   float64
 	finished bool
 	prelude  string // ASKING, if the call has been redirected with ASK
@@ -47,8 +48,9 @@ type Call struct {
 
 // Route is what a caller needs to know to make good batches.
 type Route struct {
-	// Near says that the reply will be quick, so that waiting for it before the next batch costs less than it saves.
-	Near bool
+	// Gate is set if the reply should be quick, so that waiting for it before the next batch costs less
+	// than it saves. It is closed when the reply comes or turns out to be slow.
+	Gate chan struct{}
 	// Lanes has an equal number, below TagCount, for tags on one server. It is nil unless Redis is a Cluster.
 	Lanes []int
 	// Version grows when Lanes changes.
@@ -87,10 +89,12 @@ func accept(c *Client, calls []*Call, route *Route) (*server, []*Call) {
 	}
 	if s.down {
 		finishAll(calls)
-		route.Near = true
 		return s, nil
 	}
-	route.Near = len(calls) > 0 && calls[0].Since < s.nearUntil
+	if len(calls) > 0 && calls[0].Since < s.nearUntil {
+		route.Gate = make(chan struct{})
+		calls[len(calls)-1].gate = route.Gate
+	}
 	return s, calls
 }
 
@@ -99,6 +103,9 @@ func finish(call *Call) {
 	if !call.finished {
 		call.finished = true
 		close(call.Done)
+		if call.gate != nil {
+			close(call.gate)
+		}
 	}
 }
 
@@ -136,8 +143,14 @@ func expire(c *Client, s *server) bool {
 		calls = append(calls, l.pending...)
 	}
 	// What would be overdue by the next check ends now.
-	cutoff := clock.Now() - c.timeout*(checksPerTimeout-1)/checksPerTimeout
+	now := clock.Now()
+	cutoff := now - c.timeout*(checksPerTimeout-1)/checksPerTimeout
 	for _, call := range calls {
+		if call.gate != nil && !call.finished && now-call.sentAt > c.timeout/checksPerTimeout/2 {
+			close(call.gate)
+			call.gate = nil
+			s.nearUntil = 0
+		}
 		// The server is blamed only for the time that it has had.
 		if call.sentAt <= cutoff {
 			markDown(c, s, errTimeout)

@@ -25,7 +25,7 @@ var hashTags = strings.Fields(`
 
 var (
 	errNoSlots    = errors.New("the Cluster has no slots assigned")
-	errMoving     = errors.New("its keys are being moved")
+	errMoving     = errors.New("its keys are being moved, or their server is not known yet")
 	errSlotsShape = errors.New("unexpected reply to CLUSTER SLOTS")
 )
 
@@ -116,7 +116,7 @@ func redirect(c *Client, from *server, call *Call, reply error) {
 	fields := strings.Fields(reply.Error())
 	target := fields[len(fields)-1]
 	colon := strings.LastIndexByte(target, ':')
-	if fields[0] == "TRYAGAIN" || colon < 0 || call.hops >= maxHops {
+	if fields[0] == "TRYAGAIN" || colon < 0 || call.Tag == NoTag || call.hops >= maxHops {
 		giveBack(call)
 		return
 	}

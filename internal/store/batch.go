@@ -82,7 +82,7 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 					c = c.Next
 				}
 			}
-			b.call = &redis.Call{Tag: tag, Count: n, Since: requests[0].arrived, Done: make(chan struct{})}
+			b.call = &redis.Call{Tag: tag, Count: n, Since: requests[0].since, Done: make(chan struct{})}
 			b.call.Keys = strings.Join(keys[:n], end) + end
 			b.call.Data = strings.Join(data[:n], "")
 			calls = append(calls, b.call)
@@ -97,8 +97,8 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 			b = batches[k]
 			ln.sent <- b
 		}
-		if route.Near {
-			<-b.call.Done
+		if route.Gate != nil {
+			<-route.Gate
 		}
 	}
 	close(ln.sent)
@@ -110,11 +110,10 @@ func divide(requests []*Request) []*batch {
 	open := make([]*batch, redis.NoTag+1)
 	for _, r := range requests {
 		b := open[r.tag]
-		// While a slot is being moved, a call with a single key is the only kind sure to get through.
-		if b == nil || r.tries > 0 || b.charges+r.Charges > redis.MaxKeys {
+		if b == nil || r.alone || b.charges+r.Charges > redis.MaxKeys {
 			b = new(batch)
 			batches = append(batches, b)
-			if r.tries == 0 {
+			if !r.alone {
 				open[r.tag] = b
 			}
 		}

@@ -14,6 +14,8 @@ const (
 	// The gateway stops spending it sooner, so that the rest is back before it loses any worth.
 	leaseLife = leasePeriod * 0.8
 
+	pauseAfterLapse = 10 * clock.Second
+
 	// Less than this saves too little to pay for the hand-back.
 	hotUses       = 8
 	smallestLease = 4
@@ -25,6 +27,7 @@ type lease struct {
 	left     float64
 	returned float64
 	until    float64
+	policies int // of its table, when it was taken
 }
 
 // largestLease leaves room for the request that takes the lease.
@@ -58,11 +61,13 @@ func planLeases(r *Request, now float64) {
 
 // acceptLease keeps what Redis granted beyond the request itself, and arranges for the hand-back.
 func acceptLease(r *Request, c *Charge, v *view, sent, elapsed, redisTime float64) {
-	v.nextAsk = 0
+	if v.nextAsk <= sent+leasePeriod {
+		v.nextAsk = 0
+	}
 	if c.granted <= 1 {
 		return
 	}
-	l := &lease{size: c.granted - 1, left: c.granted - 1, until: sent + leaseLife}
+	l := &lease{size: c.granted - 1, left: c.granted - 1, until: sent + leaseLife, policies: r.Store.Table.policies}
 	v.lease = l
 	back := &Request{Store: r.Store, Charges: 1, Group: r.Group, returning: true}
 	back.First = &Charge{Plan: c.Plan, Key: c.Key, voidAt: redisTime + leasePeriod}
@@ -75,10 +80,22 @@ func acceptLease(r *Request, c *Charge, v *view, sent, elapsed, redisTime float6
 }
 
 // addLeased counts the tokens that this gateway holds as still in the bucket.
-func addLeased(c *Charge, l *lease) {
-	if l.left > 0 {
-		c.Left = math.Min(c.Left+l.left*c.Plan.Cost, c.Plan.Burst-c.Plan.Cost)
+func addLeased(c *Charge, v *view) {
+	if v.lease.left > 0 {
+		v.left = math.Min(c.Left+v.lease.left*c.Plan.Cost, c.Plan.Burst-c.Plan.Cost)
+		if !c.Refused {
+			c.Left = v.left
+		}
 	}
+}
+
+// lapse ends a lease whose bucket is now seen under another plan. Handing it back would apply the
+// old plan, so its tokens are lost, and the pause keeps a bucket that several tiers share from losing more.
+func lapse(v *view, now float64) {
+	if v.lease != nil {
+		v.lease.left = 0
+	}
+	v.nextAsk = now + pauseAfterLapse
 }
 
 // unspend returns to their leases what a request has taken: all of it, or only the dry runs' part.
@@ -99,8 +116,9 @@ func handBack(r *Request, l *lease) {
 	unused := l.left
 	l.returned = unused
 	l.left = 0
+	edited := l.policies != r.Store.Table.policies
 	unlock()
-	if unused > 0 {
+	if unused > 0 && !edited {
 		r.First.lease = -unused
 		r.arrived = clock.Now()
 		toRecall <- r

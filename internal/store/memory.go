@@ -1,6 +1,10 @@
 package store
 
-import "github.com/ratelimiter/ratelimiter/internal/clock"
+import (
+	"math"
+
+	"github.com/ratelimiter/ratelimiter/internal/clock"
+)
 
 // decideInMemory is the stage for stores without Redis, and for requests that Redis did not answer.
 func decideInMemory(h *hand) {
@@ -105,7 +109,7 @@ func inherit(s *Store, e *entry) {
 	v := e.view
 	c := new(Charge)
 	c.Plan = v.plan
-	s.Algorithms[v.plan.Algorithm].Step(c, v.heardAt, v.plan.Burst-v.left)
+	s.Algorithms[v.plan.Algorithm].Step(c, v.heardAt, math.Min(v.plan.Burst, v.plan.Burst-v.left))
 	c.Stamp = v.heardAt
 	e.bucket = c.Bucket
 	e.view = nil

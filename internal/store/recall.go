@@ -80,6 +80,9 @@ func recall(h *hand) {
 			if e == nil || e.view == nil || e.view.plan != plan || now >= e.view.heardAt+trustFor {
 				known = false
 				covered = false
+				if e != nil && e.view != nil && e.view.plan != plan {
+					lapse(e.view, now)
+				}
 			} else {
 				c.entry = e
 				v = e.view
@@ -123,6 +126,9 @@ func recall(h *hand) {
 			if r.arrived == 0 {
 				r.arrived = arrived
 			}
+			if r.since == 0 {
+				r.since = arrived
+			}
 			if known && hot && !wouldRefuse {
 				r.hot = true
 				planLeases(r, now)
@@ -141,7 +147,7 @@ func recall(h *hand) {
 			}
 			ln.waiting = append(ln.waiting, r)
 			ln.charges += r.Charges
-			if r.tag != redis.NoTag || r.tries > 0 {
+			if r.tag != redis.NoTag || r.alone {
 				ln.mixed = true
 			}
 			if len(ln.waiting) == 1 {
@@ -177,23 +183,23 @@ func learn(requests []*Request, redisTime float64) {
 			}
 			v := e.view
 			if v == nil || v.plan != c.Plan {
-				v = replaceView(e, c.Plan)
+				v = replaceView(e, c.Plan, sent)
 			}
 			if c.lease > 0 {
 				acceptLease(r, c, v, sent, elapsed, redisTime)
 			}
-			if v.lease != nil && !c.Refused {
-				addLeased(c, v.lease)
-			}
 			v.heardAt = sent
 			v.left = c.Left
+			if v.lease != nil {
+				addLeased(c, v)
+			}
 			v.dueAt = 0
 			if c.Retry > 0 {
 				v.dueAt = sent + c.Retry
 			}
 			v.retryAt = sent + elapsed + c.Retry
 			v.resetAt = sent + elapsed + c.Reset
-			if elapsed > leaseLife/2 {
+			if elapsed > leaseLife/2 && v.nextAsk < sent+elapsed {
 				v.nextAsk = sent + elapsed + leasePeriod // a lease would be half gone on arrival
 			}
 			e.fullAt = v.resetAt + c.Plan.Keep
@@ -204,13 +210,13 @@ func learn(requests []*Request, redisTime float64) {
 	}
 }
 
-// replaceView lets a lease lapse: handing it back would apply the old plan to the bucket.
-func replaceView(e *entry, plan *Plan) *view {
-	if e.view != nil && e.view.lease != nil {
-		e.view.lease.left = 0
-	}
+func replaceView(e *entry, plan *Plan, now float64) *view {
 	v := new(view)
 	v.plan = plan
+	if e.view != nil {
+		lapse(e.view, now)
+		v.nextAsk = e.view.nextAsk
+	}
 	e.view = v
 	e.bucket.Past = nil
 	return v

@@ -25,6 +25,7 @@ func settleBatches(_ *queue, ln *lane, inHand *batch) {
 		if b == nil {
 			return
 		}
+		inHand.requests = b.requests
 		<-b.call.Done
 		values = b.call.Values
 		if len(values) == 0 {
@@ -32,7 +33,6 @@ func settleBatches(_ *queue, ln *lane, inHand *batch) {
 			continue
 		}
 		requests = b.requests
-		inHand.requests = requests
 		notable = nil
 		at = 1
 		for i = 0; i < len(requests); i++ {
@@ -95,7 +95,9 @@ func retry(r *Request) {
 	defer guard.Survive()
 	pause := time.Duration(r.tries) * retryPause
 	r.tries++
-	if clock.Duration(r.arrived+redis.Patience(r.Store.Redis)-clock.Now()) < pause {
+	// While a slot is being moved, a call with a single key is the only kind sure to get through.
+	r.alone = true
+	if clock.Duration(r.since+redis.Patience(r.Store.Redis)-clock.Now()) < pause {
 		redis.ReportMoving(r.Store.Redis, r.tag)
 		fallBack([]*Request{r})
 		return

@@ -2,11 +2,9 @@
 //
 // A request passes through stages, each a goroutine with one endless loop:
 //
-//	In → recall → Decided               a lease or a remembered refusal
-//	       ↓
-//	      lane → Decided                Redis's answer, in a batch
-//	       ↓
-//	   decideInMemory → Decided         no Redis, or none that answers
+//	recall          decides from a lease or a remembered refusal, or passes it on to
+//	sendBatches     and settleBatches, which have Redis decide, or pass it on to
+//	decideInMemory  which also serves stores without Redis.
 //
 // Yaegi allocates every variable and temporary of a function at each call, but
 // not at each round of a loop. So the stages keep the common case inside their loops.
@@ -71,6 +69,8 @@ type Request struct {
 	Caller  interface{} // the caller's own; Yaegi cannot be trusted with type parameters
 	Verdict Verdict
 
+	since     float64 // when its wait for Redis began
+	alone     bool    // it gets a call of its own
 	arrived   float64
 	tag       int
 	hot       bool // all of its buckets are worth a lease
@@ -124,6 +124,13 @@ func Inbox(s *Store) chan *Request {
 	s.keyStart = redis.KeyStart(length, false) + s.KeyHead
 	s.taggedKeyStart = redis.KeyStart(length, true) + s.KeyHead
 	return toRecall
+}
+
+// Follow has a request share the timeout of one that has been decided. It reports false if Redis failed that one.
+func Follow(r, earlier *Request) bool {
+	r.since = earlier.since
+	r.alone = r.since != 0
+	return !earlier.fellBack
 }
 
 // hand is the request that a stage is working on, with the lock held.

@@ -41,7 +41,9 @@ type Table struct {
 	quiet    *entry // the heads of two rings; refusing buckets are evicted last
 	refusing *entry
 
-	fallbacks int64
+	refusingCount int
+	policies      int // how many it has served
+	fallbacks     int64
 }
 
 // NewTable returns an empty table, which needs a capacity before use.
@@ -52,11 +54,12 @@ func NewTable() *Table {
 	return t
 }
 
-// SetCapacity takes full effect at the next Sweep.
-func (t *Table) SetCapacity(capacity int) {
+// Configure tells the table of a new policy. A smaller capacity takes full effect at the next Sweep.
+func (t *Table) Configure(capacity int) {
 	lock()
 	defer unlock()
 	t.capacity = capacity
+	t.policies++
 }
 
 // Stats returns how many buckets the table holds, and how many decisions were made for want of Redis.
@@ -95,6 +98,9 @@ func resumeAt(head, e *entry) {
 func remove(t *Table, e *entry) {
 	e.prev.next = e.next
 	e.next.prev = e.prev
+	if e.refusingUntil != 0 {
+		t.refusingCount--
+	}
 	delete(t.entries, e.id)
 	e.id = ""
 }
@@ -125,6 +131,7 @@ func obtain(t *Table, id string, now float64) *entry {
 func protect(t *Table, e *entry, due float64) {
 	if e.refusingUntil == 0 {
 		moveLast(e, t.refusing)
+		t.refusingCount++
 	}
 	e.refusingUntil = due + refusalGrace
 }
@@ -132,7 +139,9 @@ func protect(t *Table, e *entry, due float64) {
 // evict removes, out of a small sample, the bucket that is nearest to full or was refused longest ago.
 func evict(t *Table, now float64) {
 	head := t.quiet
-	if head.next == head || t.refusing.next != t.refusing && t.refusing.next.fullAt <= now {
+	// A tenth is kept for the others, or new clients would evict each other and never be limited.
+	crowdedOut := len(t.entries)-t.refusingCount <= t.capacity/10
+	if t.refusingCount > 0 && crowdedOut || t.refusing.next != t.refusing && t.refusing.next.fullAt <= now {
 		head = t.refusing
 	}
 	e := head.next
@@ -189,6 +198,7 @@ func sweepRing(t *Table, head *entry, now, cutoff float64) {
 			remove(t, e)
 		} else if e.refusingUntil != 0 && e.refusingUntil < now {
 			e.refusingUntil = 0
+			t.refusingCount--
 			moveLast(e, t.quiet)
 		}
 	}

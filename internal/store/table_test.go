@@ -11,7 +11,7 @@ import (
 func TestEvictionOrder(t *testing.T) {
 	const now = 100 * clock.Second
 	table := NewTable()
-	table.SetCapacity(5)
+	table.Configure(5)
 	for _, e := range []entry{
 		{id: "refused lately", fullAt: now + 1, refusingUntil: now + 2},
 		{id: "nearly empty", fullAt: now + 9},
@@ -34,7 +34,7 @@ func TestEvictionOrder(t *testing.T) {
 
 func TestSweepRemovesFullBucketsAndAppliesTheCapacity(t *testing.T) {
 	table := NewTable()
-	table.SetCapacity(5000)
+	table.Configure(5000)
 	for i := 0; i < 5000; i++ {
 		obtain(table, fmt.Sprint(i), 0).fullAt = float64(1+i%2*100) * clock.Second
 	}
@@ -43,7 +43,7 @@ func TestSweepRemovesFullBucketsAndAppliesTheCapacity(t *testing.T) {
 		now      float64
 		want     int
 	}{{5000, 0, 5000}, {5000, 50 * clock.Second, 2500}, {10, 50 * clock.Second, 10}, {10, 200 * clock.Second, 0}} {
-		table.SetCapacity(stage.capacity)
+		table.Configure(stage.capacity)
 		Sweep(table, stage.now)
 		if held, _ := table.Stats(); held != stage.want {
 			t.Fatalf("%+v: %d buckets", stage, held)
@@ -61,7 +61,7 @@ func TestTheLargestBucketsFitIn300Bytes(t *testing.T) {
 		runtime.GC()
 		runtime.ReadMemStats(&before)
 		table := NewTable()
-		table.SetCapacity(capacity)
+		table.Configure(capacity)
 		for i := 0; i < 5*capacity; i++ {
 			fill(obtain(table, fmt.Sprintf("%0*d", maxIDLength, i), 0))
 		}
@@ -72,6 +72,23 @@ func TestTheLargestBucketsFitIn300Bytes(t *testing.T) {
 		t.Logf("%s: %d bytes", name, size)
 		if size > 300 {
 			t.Errorf("%s: too large", name)
+		}
+	}
+}
+
+func TestRefusedClientsLeaveRoomForNewOnes(t *testing.T) {
+	table := NewTable()
+	table.Configure(100)
+	for i := 0; i < 110; i++ {
+		e := obtain(table, fmt.Sprint(i), 0)
+		e.fullAt = clock.Second
+		if i < 100 {
+			protect(table, e, clock.Second)
+		}
+	}
+	for i := 100; i < 110; i++ {
+		if table.entries[fmt.Sprint(i)] == nil {
+			t.Errorf("new client %d was evicted", i)
 		}
 	}
 }

@@ -7,7 +7,7 @@
 //
 // Each stage is a goroutine with one endless loop, because of how Traefik runs this code: Yaegi
 // allocates every variable and temporary of a function at each call, but not at each round of a
-// loop. The same logic as calls took four times the CPU. Rare cases are still calls.
+// loop. Rare cases are still calls.
 package ratelimiter
 
 import (

@@ -11,7 +11,7 @@ type Algorithm struct {
 
 	// Step brings the bucket in c forward to now.
 	// It takes the given tokens if they are there, reports whether it did, and
-	// sets c.Left, c.Retry and c.Reset for the bucket as it then stands.
+	// sets c.Left, c.Retry and c.Reset for the bucket as it then stands. The store sets c.Stamp.
 	Step func(c *Charge, now, take float64) bool
 
 	// Lua is the same as a function(amount, stamp, past, rate, period, burst, cost, take)

@@ -31,7 +31,8 @@ type entry struct {
 	view   *view // if set, it is newer than bucket
 }
 
-// Yaegi mixes up two recursive types that it first meets together. This has it meet entry before Charge.
+// Yaegi mixes up two recursive types that it first meets together. This has it meet entry before Charge,
+// provided that the types of entry's fields are declared in files whose names sort before this one.
 var _ = entry{}
 
 // Table holds a bounded number of buckets. It outlives configurations.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -122,8 +123,8 @@ func (v *validator) endpoint(option, text string, sentinel bool) string {
 		v.reject(option, text, "expected host:port, with a host")
 	}
 	_, notAddress := netip.ParseAddr(host)
-	_, badPort := net.LookupPort("tcp", port)
-	if notAddress != nil && !hostName.MatchString(host) || badPort != nil || strings.Trim(port, "0123456789") != "" || strings.Trim(port, "0") == "" {
+	number, badPort := strconv.ParseUint(port, 10, 16)
+	if notAddress != nil && !hostName.MatchString(host) || badPort != nil || number == 0 {
 		v.reject(option, text, "expected host:port, with a port from 1 to 65535")
 	}
 	return net.JoinHostPort(host, port)

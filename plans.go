@@ -84,7 +84,7 @@ func (v *validator) tier(l *limit, path string, options *Tier, own numbers) *sto
 }
 
 func (v *validator) period(period given) float64 {
-	return float64(v.duration(period.option, period.text, time.Second, longestPeriod) / time.Microsecond)
+	return clock.Span(v.duration(period.option, period.text, time.Second, longestPeriod))
 }
 
 // plan returns nil for no limit.

@@ -17,6 +17,11 @@ func Now() float64 {
 	return startedAt + float64(time.Since(started)/time.Microsecond)
 }
 
+// Span converts a duration to this clock.
+func Span(duration time.Duration) float64 {
+	return float64(duration / time.Microsecond)
+}
+
 // Duration converts a span of this clock.
 func Duration(span float64) time.Duration {
 	return time.Duration(span) * time.Microsecond

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	redigo "github.com/gomodule/redigo/redis"
+
+	"github.com/ratelimiter/ratelimiter/internal/clock"
 )
 
 // Settings say how to reach Redis. Equal settings share one Client.
@@ -86,6 +88,10 @@ type server struct {
 	notices logBudget
 }
 
+func newServer(addr string) *server {
+	return &server{addr: addr, stats: newStats()}
+}
+
 var (
 	clientsMu sync.Mutex
 	clients   = map[string]*Client{}
@@ -113,11 +119,11 @@ func Open(ctx context.Context, settings Settings, script string) *Client {
 
 func newClient(id string, settings Settings, script, hash string) *Client {
 	// Until the topology is known, the first endpoint stands for all of it.
-	first := &server{addr: settings.Endpoints[0], stats: newStats()}
+	first := newServer(settings.Endpoints[0])
 	return &Client{
 		settings: settings,
 		id:       id,
-		timeout:  float64(settings.Timeout / time.Microsecond),
+		timeout:  clock.Span(settings.Timeout),
 		script:   script,
 		hash:     hash,
 		evalSHA:  bulk("EVALSHA") + bulk(hash),

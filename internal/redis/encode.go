@@ -21,7 +21,7 @@ func KeyStart(length int, tagged bool) string {
 	if tagged {
 		length += len(braced(0))
 	}
-	return "$" + strconv.Itoa(length) + "\r\n"
+	return bulkHead(length)
 }
 
 func keyEnd(tag int) string {
@@ -38,7 +38,9 @@ func callHead(keys int) string { return "*" + strconv.Itoa(keys+4) + "\r\n" }
 
 func keyCount(keys int) string { return bulk(strconv.Itoa(keys)) }
 
-func bulk(text string) string { return "$" + strconv.Itoa(len(text)) + "\r\n" + text + "\r\n" }
+func bulkHead(length int) string { return "$" + strconv.Itoa(length) + "\r\n" }
+
+func bulk(text string) string { return bulkHead(len(text)) + text + "\r\n" }
 
 func tabulate(most int, spell func(int) string) []string {
 	table := make([]string, most+1)

@@ -140,11 +140,13 @@ func serverAt(c *Client, addr string) *server {
 		if due(&c.notices) {
 			log.Print("ratelimiter: some slots of the Redis Cluster have no master, so onRedisError applies to their keys")
 		}
-		return &server{down: true, stats: newStats()}
+		nobody := newServer("")
+		nobody.down = true
+		return nobody
 	}
 	s := c.servers[addr]
 	if s == nil {
-		s = &server{addr: addr, stats: newStats()}
+		s = newServer(addr)
 		c.servers[addr] = s
 	}
 	return s

@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -19,7 +20,7 @@ func Keyword(text string, names []string) (int, error) {
 	if name := nearest(text, names); name != "" {
 		return 0, fmt.Errorf("did you mean %s? (%s)", name, expected)
 	}
-	return 0, fmt.Errorf("%s", expected)
+	return 0, errors.New(expected)
 }
 
 // nearest returns the name that text most likely misspells, or "".

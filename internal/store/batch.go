@@ -94,8 +94,7 @@ func sendBatches(q *queue, ln *lane, inHand *batch) {
 			reroute(q, route)
 		}
 		for k = 0; k < len(batches); k++ {
-			b = batches[k]
-			ln.sent <- b
+			ln.sent <- batches[k]
 		}
 		if route.Gate != nil {
 			<-route.Gate
